@@ -1,0 +1,22 @@
+---
+namespace: remedy
+name: etcd
+version: 1.0.0
+readme: README.md
+authors:
+  - The remedy.etcd maintainers
+description: Diagnose and safely maintain the etcd behind a Kubernetes or OpenShift cluster.
+license:
+  - GPL-3.0-or-later
+tags: [infrastructure, database, etcd, kubernetes, openshift]
+dependencies: {}
+build_ignore:
+  - ".*"
+  - "*.tar.gz"
+  - Makefile
+  - ansible.cfg
+  - build
+  - collections
+  - extensions
+  - pyproject.toml
+  - tests
