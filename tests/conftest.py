@@ -1,0 +1,57 @@
+"""Rules for the whole suite: seeded property tests, no silent gaps."""
+
+import os
+from collections import Counter
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("seeded")
+
+LEFT_OUT = pytest.StashKey[dict]()
+
+
+def pytest_collection_modifyitems(config, items):
+    if os.geteuid() == 0:
+        return
+    left_out = [item for item in items if item.get_closest_marker("root")]
+    items[:] = [item for item in items if not item.get_closest_marker("root")]
+    config.hook.pytest_deselected(items=left_out)
+    config.stash[LEFT_OUT] = dict(Counter(item.nodeid.partition("::")[0] for item in left_out))
+    if hasattr(config, "workeroutput"):  # under xdist, only the workers collect
+        config.workeroutput["left_out"] = config.stash[LEFT_OUT]
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_testnodedown(node):
+    if left_out := getattr(node, "workeroutput", {}).get("left_out"):
+        node.config.stash[LEFT_OUT] = left_out
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if left_out := config.stash.get(LEFT_OUT, None):
+        terminalreporter.section("left out", yellow=True)
+        terminalreporter.line(f"{sum(left_out.values())} tests need root, for mounts or the host lab, and did not run:")
+        for path, count in sorted(left_out.items()):
+            terminalreporter.line(f"  {path}: {count}")
+
+
+def _forbid_skip(report):
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"CI allows no skipped or expected-to-fail test: {report.longrepr}"
+        vars(report).pop("wasxfail", None)
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return _forbid_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _forbid_skip((yield))

@@ -1,0 +1,198 @@
+"""Finds or fetches the real programs that the lab runs. Needs no root.
+
+REMEDY_LAB_ETCD names a folder with any etcd and etcdctl, which is then used for every series.
+REMEDY_LAB_CACHE moves the download cache.
+"""
+
+import fcntl
+import functools
+import hashlib
+import os
+import platform
+import shutil
+import subprocess
+import tarfile
+import tempfile
+import urllib.request
+from pathlib import Path
+
+ETCD_SERIES = ("3.4", "3.5")
+ETCD_PROGRAMS = ("etcd", "etcdctl", "etcdutl")
+DEBIAN_SUITES = {"3.4": "bookworm", "3.5": "trixie"}
+DEBIAN_KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+ETCD_RELEASES = {"3.4": "v3.4.37", "3.5": "v3.5.21"}
+ETCD_DOWNLOADS = "https://github.com/etcd-io/etcd/releases/download"
+
+KUBERNETES_SERIES = "1.34"
+KUBERNETES_RELEASE = "v1.34.3"
+KUBERNETES_PROGRAMS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubeadm", "kubelet", "kubectl")
+KUBERNETES_DOWNLOADS = "https://dl.k8s.io/release"
+
+
+class Unavailable(Exception):
+    """A source cannot supply the program."""
+
+
+def cache():
+    folder = Path(os.environ.get("REMEDY_LAB_CACHE") or Path.home() / ".cache/remedy-etcd")
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+@functools.cache
+def etcd_bin(series="3.5"):
+    """The folder with etcd, etcdctl and, from 3.5 on, etcdutl."""
+    if chosen := os.environ.get("REMEDY_LAB_ETCD"):
+        if not all((Path(chosen) / name).is_file() for name in ("etcd", "etcdctl")):
+            raise Unavailable(f"REMEDY_LAB_ETCD is {chosen}, which is not a folder with etcd and etcdctl")
+        return Path(chosen).resolve()
+    return _from_path(("etcd", "etcdctl"), f"Version: {series}.") or _cached(
+        f"etcd-{series}",
+        functools.partial(etcd_from_debian, series),
+        functools.partial(etcd_from_release, ETCD_RELEASES[series]),
+    )
+
+
+@functools.cache
+def kubernetes_bin():
+    """The folder with the control plane's programs, kubeadm, kubelet and kubectl."""
+    packages = [f"kubernetes-{part}={KUBERNETES_SERIES}" for part in ("server", "node", "client")]
+    return _from_path(KUBERNETES_PROGRAMS, f"v{KUBERNETES_SERIES}.") or _cached(
+        f"kubernetes-{KUBERNETES_SERIES}", functools.partial(_from_conda, packages), kubernetes_from_release
+    )
+
+
+@functools.cache
+def python39():
+    """The oldest interpreter that etcd hosts may have."""
+    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
+    for candidate in (*sorted(pyenv.glob("versions/3.9*/bin/python3.9")), shutil.which("python3.9")):
+        if candidate and "Python 3.9." in _version(candidate):
+            return Path(candidate)
+    return _cached("python-3.9", functools.partial(_from_conda, ["python=3.9"])) / "python3.9"
+
+
+def debian_mirror():
+    """The Debian mirror in this machine's apt settings."""
+    targets = _run("apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI) $(COMPONENT)")
+    for uri, _, component in (line.partition(" ") for line in targets.splitlines()):
+        if component == "main" and uri.rstrip("/").endswith("/debian"):
+            return uri
+    raise Unavailable("apt has no Debian mirror")
+
+
+def etcd_from_debian(series, target):
+    with tempfile.TemporaryDirectory() as scratch:
+        apt = Path(scratch)
+        for folder in ("lists/partial", "cache/archives/partial", "empty"):
+            (apt / folder).mkdir(parents=True)
+        (apt / "status").touch()
+        source = f"deb [signed-by={DEBIAN_KEYRING}] {debian_mirror()} {DEBIAN_SUITES[series]} main\n"
+        (apt / "sources.list").write_text(source)
+        settings = {
+            "Dir::Etc::SourceList": apt / "sources.list",
+            "Dir::Etc::SourceParts": apt / "empty",
+            "Dir::State::Lists": apt / "lists",
+            "Dir::State::Status": apt / "status",
+            "Dir::Cache": apt / "cache",
+            "Acquire::Languages": "none",
+        }
+        options = [f"-o{name}={value}" for name, value in settings.items()]
+        _run("apt-get", *options, "update")
+        _run("apt-get", *options, "download", "etcd-server", "etcd-client", cwd=apt)
+        for package in apt.glob("*.deb"):
+            _run("dpkg", "-x", package, apt / "root")
+        shutil.copytree(apt / "root/usr/bin", target / "bin")
+    if f"Version: {series}." not in _version(target / "bin/etcd"):
+        raise Unavailable(f"Debian's package is not an etcd {series} that runs on this machine")
+
+
+def etcd_from_release(release, target, downloads=ETCD_DOWNLOADS):
+    name = f"etcd-{release}-linux-{_architecture()}"
+    sums = dict(reversed(line.split()) for line in _read(f"{downloads}/{release}/SHA256SUMS").splitlines() if line)
+    if f"{name}.tar.gz" not in sums:
+        raise Unavailable(f"the release has no checksum for {name}.tar.gz")
+    (target / "bin").mkdir(parents=True)
+    archive = target / "release.tar.gz"
+    _download(f"{downloads}/{release}/{name}.tar.gz", archive, sums[f"{name}.tar.gz"])
+    with tarfile.open(archive) as contents:
+        for program in ETCD_PROGRAMS:
+            if f"{name}/{program}" in contents.getnames():
+                (target / "bin" / program).write_bytes(contents.extractfile(f"{name}/{program}").read())
+                (target / "bin" / program).chmod(0o755)
+    archive.unlink()
+
+
+def kubernetes_from_release(target, downloads=KUBERNETES_DOWNLOADS):
+    (target / "bin").mkdir(parents=True)
+    for program in KUBERNETES_PROGRAMS:
+        url = f"{downloads}/{KUBERNETES_RELEASE}/bin/linux/{_architecture()}/{program}"
+        _download(url, target / "bin" / program, _read(f"{url}.sha256").split()[0])
+        (target / "bin" / program).chmod(0o755)
+
+
+def _from_conda(packages, target):
+    _run("micromamba", "create", "--yes", "--quiet", "--prefix", target, "-c", "conda-forge", *packages)
+
+
+def _from_path(programs, wanted):
+    found = shutil.which(programs[0])
+    if found and wanted in _version(found) and all(Path(found).with_name(name).exists() for name in programs):
+        return Path(found).parent
+    return None
+
+
+def _cached(name, *sources):
+    """Fills the cache from the first source that works, once, however many processes ask."""
+    target = cache() / name
+    with open(cache() / f"{name}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        reasons = []
+        for source in sources:
+            if (target / "complete").exists():
+                break
+            shutil.rmtree(target, ignore_errors=True)
+            try:
+                source(target)
+                (target / "complete").touch()
+            except (Unavailable, OSError) as error:
+                reasons.append(str(error))
+        if not (target / "complete").exists():
+            raise Unavailable(f"Cannot get {name}; put it on PATH. Tried: " + "; ".join(reasons))
+    return target / "bin"
+
+
+def _read(url):
+    with urllib.request.urlopen(url, timeout=60) as reply:
+        return reply.read().decode()
+
+
+def _download(url, path, sha256):
+    with urllib.request.urlopen(url, timeout=60) as reply, open(path, "w+b") as file:
+        shutil.copyfileobj(reply, file)
+        file.seek(0)
+        actual = hashlib.file_digest(file, "sha256").hexdigest()
+    if actual != sha256:
+        path.unlink()
+        raise Unavailable(f"{url} has checksum {actual}, not the published {sha256}")
+
+
+def _architecture():
+    return {"x86_64": "amd64", "aarch64": "arm64"}.get(platform.machine(), platform.machine())
+
+
+def _version(program):
+    try:
+        return _run(program, "--version")
+    except Unavailable:
+        return ""
+
+
+def _run(*command, cwd=None):
+    try:
+        done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    except OSError as error:
+        raise Unavailable(f"{command[0]}: {error.strerror}") from error
+    if done.returncode:
+        raise Unavailable(f"{command[0]} failed: {done.stderr.strip()[-500:]}")
+    return done.stdout
