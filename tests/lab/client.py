@@ -114,18 +114,22 @@ class Client:
             raise EtcdError(f"{self.url}{path}: {reply.status} {content.decode(errors='replace')}")
         return content
 
-    def _open(self):
+    def dial(self, protocol="http/1.1"):
         address = urlsplit(self.url)
         sock = self._connect((address.hostname, address.port), self.timeout)
         sock.settimeout(self.timeout)
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        if address.scheme == "https":
-            context = ssl.create_default_context(cafile=self.ca_cert)
-            if self.cert:
-                context.load_cert_chain(self.cert, self.key)
-            sock = context.wrap_socket(sock, server_hostname=address.hostname)
-        connection = http.client.HTTPConnection(address.hostname, address.port)
-        connection.sock, connection.auto_open = sock, False
+        if address.scheme == "http":
+            return sock
+        context = ssl.create_default_context(cafile=self.ca_cert)
+        context.set_alpn_protocols([protocol])
+        if self.cert:
+            context.load_cert_chain(self.cert, self.key)
+        return context.wrap_socket(sock, server_hostname=address.hostname)
+
+    def _open(self):
+        connection = http.client.HTTPConnection(urlsplit(self.url).netloc)
+        connection.sock, connection.auto_open = self.dial(), False
         return connection
 
 

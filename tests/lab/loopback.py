@@ -5,6 +5,7 @@ import signal
 
 from tests.lab import programs
 from tests.lab.client import Client, EtcdctlClient, EtcdError, fragment
+from tests.lab.faults import Proxy
 from tests.lab.pki import Authority
 from tests.lab.sandbox import Sandbox
 from tests.lab.waiting import wait_for
@@ -39,6 +40,12 @@ class Member:
         }
         if cluster.gateway == "split":
             self.http_url = self.flags["listen-client-http-urls"] = cluster.url(sandbox.port())
+        self.client_proxy = self.peer_proxy = None
+        if cluster.proxied:
+            self.client_proxy = Proxy(sandbox.port(), self.port)
+            self.peer_proxy = Proxy(sandbox.port(), self.peer_port)
+            self.url = self.flags["advertise-client-urls"] = cluster.url(self.client_proxy.port)
+            self.flags["initial-advertise-peer-urls"] = f"http://{cluster.host}:{self.peer_proxy.port}"
 
     def __repr__(self):
         return self.name
@@ -67,7 +74,8 @@ class Member:
     @property
     def etcdctl(self):
         cluster = self.cluster
-        return EtcdctlClient(cluster.bin / "etcdctl", self.url, cluster.ca_cert, *cluster.identity, user=cluster.user)
+        url = cluster.url(self.port)
+        return EtcdctlClient(cluster.bin / "etcdctl", url, cluster.ca_cert, *cluster.identity, user=cluster.user)
 
     def log(self):
         return self.log_file.read_text(errors="replace")
@@ -123,6 +131,7 @@ class Cluster:
     gateway: True, False, "split" (on a port of its own; 3.5 only), or "no-client-auth" (the server's certificate
     lacks the usage that the gateway needs to call its own server; with mutual TLS).
     config_file: pass the settings in a file (plain HTTP only). flags: more etcd flags. parent: where the data goes.
+    proxied: members advertise a `client_proxy` and a `peer_proxy`, which the lab's own clients go around.
     """
 
     def __init__(
@@ -137,11 +146,12 @@ class Cluster:
         config_file=False,
         flags=None,
         parent="/dev/shm",
+        proxied=False,
     ):
         self.version, self.bin = version, programs.etcd_bin(version)
         self.sandbox = Sandbox(parent)
         self.folder = self.sandbox.folder
-        self.tls, self.gateway, self.config_file = tls, gateway, config_file
+        self.tls, self.gateway, self.config_file, self.proxied = tls, gateway, config_file, proxied
         self.has_gateway = gateway in (True, "split")
         self.host = "[::1]" if ipv6 else "127.0.0.1"
         self._password, self._learners = password, learners
@@ -196,6 +206,9 @@ class Cluster:
 
     def close(self):
         self.sandbox.close()
+        for member in self.members if self.proxied else ():
+            member.client_proxy.close()
+            member.peer_proxy.close()
 
     def add_learner(self, name, start=True):
         learner = Member(self, name)
