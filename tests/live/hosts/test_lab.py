@@ -1,0 +1,83 @@
+"""The host lab itself: it spares the real machine, its faults are real, and it leaves nothing behind."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.lab.client import EtcdError
+from tests.lab.hosts import disks
+from tests.lab.hosts.host import CHECKOUT
+from tests.lab.hosts.lab import HostLab
+from tests.lab.hosts.machine import LabError
+from tests.lab.waiting import wait_for
+
+
+def test_a_host_cannot_change_the_real_kernel_or_see_its_disks(systemd_lab):
+    host = systemd_lab.hosts[0]
+    shared = ("/proc/sys/vm/swappiness", "/proc/sys/kernel/core_pattern", "/proc/sysrq-trigger", "/sys/kernel")
+    assert [path for path in shared if host.run(["test", "-w", path], check=False).returncode == 0] == []
+    assert host.run("findmnt -no FSTYPE /proc/sys/kernel/panic").stdout.strip() not in ("", "proc")
+    assert host.run("stat -c %t:%T /dev/kmsg").stdout == host.run("stat -c %t:%T /dev/null").stdout
+    assert host.var_device in (seen := set(host.run("find /dev -type b").stdout.split()))
+    assert seen <= set(disks.attached_under(systemd_lab.folder / "memory" / host.name))
+    with pytest.raises(LabError, match="not a disk of node1"):
+        host.throttle(iops=1, device=systemd_lab.hosts[1].var_device)
+
+
+def test_there_is_no_route_out_of_the_lab(systemd_lab):
+    for routes in (systemd_lab.run("ip", "route"), systemd_lab.hosts[0].run("ip route")):
+        assert [line.split()[0] for line in routes.stdout.splitlines()] == ["198.51.100.0/24"]
+
+
+def test_hosts_are_reached_over_ssh_and_have_no_python_packages(host_lab):
+    script = "import importlib.metadata as m, os; print(os.getuid(), os.environ['SUDO_USER'], list(m.distributions()))"
+    run = host_lab.ansible.tasks([{"ansible.builtin.command": {"argv": ["python3", "-c", script]}}])
+    assert [result.get("stdout") for result in run.results] == ["0 ops []"] * 3, run.output
+
+
+def test_under_kubeadm_etcd_has_no_shell_and_the_host_no_etcd_tools(kubeadm_lab):
+    execute = ("exec", "--namespace=kube-system", "etcd-node2", "--")
+    assert "etcdutl version" in kubeadm_lab.kubectl(*execute, "etcdutl", "version")
+    with pytest.raises(LabError, match="executable file not found"):
+        kubeadm_lab.kubectl(*execute, "sh", "-c", "true")
+    assert kubeadm_lab.hosts[1].run("command -v etcdctl || command -v etcdutl", check=False).stdout == ""
+
+
+def test_a_disk_and_its_throttle_outlast_a_reboot_and_a_power_cut(systemd_lab):
+    host = systemd_lab.followers()[0]
+    disk = host.add_disk("16M")
+    host.run(f"printf kept > {disk} && touch /run/lost")
+    host.throttle(iops=10, device=disk)
+    host.reboot()
+    assert not host.exists("/run/lost")
+    host.kill()
+    with pytest.raises(EtcdError):
+        systemd_lab.client(host, timeout=1).status()
+    host.boot()
+    assert host.run(f"head -c 4 {disk}").stdout == "kept"
+    start = time.monotonic()
+    host.run(f"dd if=/dev/zero of={disk} bs=4k count=15 oflag=direct")
+    assert time.monotonic() - start > 1
+    host.remove_disk(disk)
+    assert not host.exists(disk)
+
+
+def test_a_lab_goes_when_its_owner_is_killed():
+    name = f"doomed-{os.getpid()}"
+    script = f"from tests.lab.hosts.lab import HostLab; lab = HostLab(name={name!r}).start(); print(); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-uc", script], cwd=CHECKOUT, **pipes) as owner:
+        owner.stdout.readline()
+        lab = HostLab.attach(name)
+
+        def traces():
+            paths = [lab.folder, *lab.cgroup.folders.values(), *Path("/run/netns").glob(f"*.{name}.*")]
+            return [*filter(Path.exists, paths), *disks.attached_under(lab.folder), *lab.cgroup.pids()]
+
+        assert len(traces()) > 20
+        owner.kill()
+    wait_for(lambda: not traces(), "the lab to be removed")
