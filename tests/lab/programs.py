@@ -108,7 +108,7 @@ def etcd_from_debian(series, target):
 
 
 def etcd_from_release(release, target, downloads=ETCD_DOWNLOADS):
-    name = f"etcd-{release}-linux-{_architecture()}"
+    name = f"etcd-{release}-linux-{architecture()}"
     sums = dict(reversed(line.split()) for line in _read(f"{downloads}/{release}/SHA256SUMS").splitlines() if line)
     if f"{name}.tar.gz" not in sums:
         raise Unavailable(f"the release has no checksum for {name}.tar.gz")
@@ -126,7 +126,7 @@ def etcd_from_release(release, target, downloads=ETCD_DOWNLOADS):
 def kubernetes_from_release(target, downloads=KUBERNETES_DOWNLOADS):
     (target / "bin").mkdir(parents=True)
     for program in KUBERNETES_PROGRAMS:
-        url = f"{downloads}/{KUBERNETES_RELEASE}/bin/linux/{_architecture()}/{program}"
+        url = f"{downloads}/{KUBERNETES_RELEASE}/bin/linux/{architecture()}/{program}"
         _download(url, target / "bin" / program, _read(f"{url}.sha256").split()[0])
         (target / "bin" / program).chmod(0o755)
 
@@ -177,7 +177,7 @@ def _download(url, path, sha256):
         raise Unavailable(f"{url} has checksum {actual}, not the published {sha256}")
 
 
-def _architecture():
+def architecture():
     return {"x86_64": "amd64", "aarch64": "arm64"}.get(platform.machine(), platform.machine())
 
 
