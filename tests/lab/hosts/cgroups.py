@@ -39,6 +39,11 @@ class Cgroup:
             for setting in ("cpuset.cpus", "cpuset.mems"):
                 (cpuset / setting).write_text((cpuset.parent / setting).read_text())
 
+    def weigh(self, processes):
+        for folder in self.folders.values():
+            if (folder / "cpu.shares").exists():
+                (folder / "cpu.shares").write_text(str(1024 * processes))
+
     def join(self):
         for folder in self.folders.values():
             (folder / "cgroup.procs").write_text("0")

@@ -242,6 +242,8 @@ class Host:
         """What etcd has logged on this host, a line an entry, across its restarts."""
         return self.lab.form.etcd_log(self)
 
+    log = etcd_log  # the name that `server_log.History` reads
+
     def freeze_etcd(self):
         self.signal("STOP", *self.pids("etcd"))
 

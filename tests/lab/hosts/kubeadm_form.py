@@ -35,6 +35,7 @@ Description=kubelet
 After=containerd.service
 
 [Service]
+Environment=GOMAXPROCS=1 GOGC=300
 EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
 ExecStart=/usr/bin/kubelet --config=/var/lib/kubelet/config.yaml --kubeconfig=/etc/kubernetes/kubelet.conf \\
     --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf $KUBELET_KUBEADM_ARGS
@@ -44,6 +45,14 @@ StartLimitInterval=0
 
 [Install]
 WantedBy=multi-user.target
+"""
+# At shutdown, an apiserver that has lost its etcd would hold the host up for 90 s.
+CONTAINER_STOP = "[Scope]\nTimeoutStopSec=10s\n"
+# kubelet deletes the logs of old containers. A link keeps each one that was ever read.
+READ_ETCD_LOGS = """
+mkdir -p /var/log/lab-etcd && cd /var/log/lab-etcd || exit
+for log in /var/log/pods/kube-system_etcd-*/etcd/*.log; do ln "$log" "$(stat -c %i "$log")"; done
+cat ./*
 """
 KUBELET_CONFIGURATION = {
     "apiVersion": "kubelet.config.k8s.io/v1beta1",
@@ -92,8 +101,7 @@ class KubeadmForm:
             self._lab.kubeconfig_for(host).write_text(admin.replace(first.address, host.address))
 
     def etcd_log(self, host):
-        """kubelet keeps the logs of the last two containers only."""
-        lines = host.run("cat /var/log/pods/kube-system_etcd-*/etcd/*.log", check=False).stdout.splitlines()
+        lines = host.run(READ_ETCD_LOGS, check=False).stdout.splitlines()
         return "".join(line.split(" ", 3)[-1] + "\n" for line in sorted(lines))
 
     def stop_etcd(self, host):
@@ -114,6 +122,7 @@ class KubeadmForm:
 def _prepare_node(host):
     host.write("/etc/containerd/config.toml", CONTAINERD)
     host.write("/etc/cni/net.d/lab.conflist", json.dumps(CNI))
+    host.write("/etc/systemd/system/cri-containerd-.scope.d/stop.conf", CONTAINER_STOP)
     host.write("/etc/systemd/system/kubelet.service", KUBELET_UNIT)
     host.run("sysctl net.ipv4.ip_forward=1 && systemctl enable kubelet && systemctl restart containerd")
     eventually(f"containerd on {host.name}", lambda: host.run("ctr version"))
@@ -147,6 +156,7 @@ def _init_configuration(host, token):
 def _cluster_configuration(first):
     # Roomy, so that a busy machine causes no elections.
     timing = {"heartbeat-interval": "250", "election-timeout": "3000"}
+    frugal = {"GOMAXPROCS": "1", "GOGC": "300"}
     return {
         "apiVersion": KUBEADM_API,
         "kind": "ClusterConfiguration",
@@ -155,6 +165,7 @@ def _cluster_configuration(first):
         "imageRepository": images.REPOSITORY,
         "encryptionAlgorithm": "ECDSA-P256",
         "etcd": {"local": {"imageTag": images.ETCD_TAG, "extraArgs": _arguments(timing)}},
+        **{part: {"extraEnvs": _arguments(frugal)} for part in ("apiServer", "controllerManager", "scheduler")},
         "dns": {"disabled": True},
         "proxy": {"disabled": True},
     }

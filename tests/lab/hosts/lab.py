@@ -90,6 +90,8 @@ class HostLab:
         self._claim()
         try:
             self.cgroup.create()
+            # A group weighs as much as one process, which would starve three hosts on a busy machine.
+            self.cgroup.weigh(processes=6)
             self.network.create(self.hosts)
             (self.folder / "memory").mkdir()
             run("mount", "-t", "tmpfs", "-o", "size=75%,mode=700", "remedy-etcd", self.folder / "memory")

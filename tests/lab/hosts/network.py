@@ -36,8 +36,6 @@ class Network:
 
     def set_cable(self, host, plugged):
         self._ip("controller", f"link set {host.name} {'up' if plugged else 'down'}")
-        # A failed address lookup is remembered for a few seconds.
-        self._ip("controller", "neighbour flush dev lab")
 
     def remove(self):
         for namespace in NAMESPACES.glob(self._prefix + "*"):
