@@ -2,6 +2,7 @@
 requires_ansible: ">=2.16.0"
 action_groups:
   etcd:
+    - _locate
     - defrag
     - leader
     - member_info

@@ -29,14 +29,18 @@ class GatewayUnavailableError(RemedyError):
     """Something answers at the endpoint, but not as etcd's JSON gateway."""
 
 
-_BY_NAME = {
-    kind.__name__: kind for kind in (RemedyError, TransientError, ReplyLostError, NoSpaceError, GatewayUnavailableError)
-}
+class DiscoveryNeededError(RemedyError):
+    """Options and environment do not say how to connect. `result` holds a survey of the host."""
+
+
+_KINDS: list[type[RemedyError]] = [ReplyLostError, *RemedyError.__subclasses__()]
+_BY_NAME = {kind.__name__: kind for kind in _KINDS}
 
 
 def encode_error(error: RemedyError) -> dict[str, Any]:
     """Flatten an error for the trip from a host to the controller."""
-    return {"kind": type(error).__name__, "message": str(error), "result": error.result}
+    kind = next(kind.__name__ for kind in type(error).__mro__ if kind in (*_KINDS, RemedyError))
+    return {"kind": kind, "message": str(error), "result": error.result}
 
 
 def decode_error(encoded: dict[str, Any]) -> RemedyError:

@@ -1,0 +1,5 @@
+---
+- name: Show the members of each etcd cluster
+  ansible.builtin.import_playbook: _run.yml
+  vars:
+    _remedy_playbook: status

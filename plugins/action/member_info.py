@@ -1,0 +1,15 @@
+"""The `member_info` module."""
+
+from __future__ import annotations
+
+from ..modules.member_info import DOCUMENTATION
+from ..plugin_utils._action import EtcdAction
+from ..plugin_utils._status import report_status
+
+
+class ActionModule(EtcdAction):
+    documentation = DOCUMENTATION
+
+    def perform(self) -> None:
+        wait_timeout = self.duration("wait_timeout")
+        report_status(self.etcd, wait_timeout if self.options["wait"] else None, self.options["discover"])

@@ -1,0 +1,156 @@
+"""The client that drives etcdctl, on a host or inside a pod."""
+
+from __future__ import annotations
+
+import json
+import re
+import subprocess
+from typing import Any, Protocol
+
+from .._errors import RemedyError, ReplyLostError
+from . import http
+from .client import Reply, server_error
+from .connection import Connection
+
+# etcdctl ends itself at its own timeouts; this only covers one that hangs.
+_GRACE = 10.0
+_SNAPSHOT_LIMIT = 3600.0
+
+
+class Runner(Protocol):
+    """Where etcdctl runs."""
+
+    def run(self, endpoint: str, arguments: list[str], stdin: str, timeout: float) -> tuple[int, str, str]:
+        """Exit status, output and error output. Adds the endpoint and the credentials."""
+
+    def metrics(self, endpoint: str) -> str: ...
+
+
+def connection_flags(connection: Connection, endpoint: str) -> list[str]:
+    flags = {
+        "endpoints": endpoint,
+        "cacert": connection.ca_cert,
+        "cert": connection.client_cert,
+        "key": connection.client_key,
+        "user": connection.username,
+        "insecure-skip-tls-verify": None if connection.validate_certs else "true",
+        "insecure-transport": "false" if endpoint.startswith("https:") else None,
+    }
+    return [f"--{name}={value}" for name, value in flags.items() if value]
+
+
+class HostRunner:
+    def __init__(self, connection: Connection, program: str) -> None:
+        self._connection = connection
+        self._program = program
+
+    def run(self, endpoint: str, arguments: list[str], stdin: str, timeout: float) -> tuple[int, str, str]:
+        # Nothing is inherited: a variable beside its flag is fatal. The password stays out of the process list.
+        environment = {"ETCDCTL_API": "3"}
+        if self._connection.password:
+            environment["ETCDCTL_PASSWORD"] = self._connection.password
+        command = [self._program, *connection_flags(self._connection, endpoint), *arguments]
+        try:
+            done = subprocess.run(
+                command, input=stdin, env=environment, capture_output=True, text=True, timeout=timeout, check=False
+            )
+        except subprocess.TimeoutExpired:
+            raise ReplyLostError(f"{endpoint} did not answer within {timeout:g} s") from None
+        except OSError as error:
+            raise RemedyError(f"{self._program} cannot be run: {error.strerror}. Install a working etcdctl.") from None
+        return done.returncode, done.stdout, done.stderr
+
+    def metrics(self, endpoint: str) -> str:
+        return http.metrics_page(self._connection, endpoint)
+
+
+class Etcdctl:
+    def __init__(self, runner: Runner, timeout: float, endpoint: str) -> None:
+        self.endpoint = endpoint
+        self._runner = runner
+        self._timeout = timeout
+
+    def status(self) -> Reply:
+        return dict(self._json("endpoint", "status")[0]["Status"])
+
+    def members(self) -> list[Reply]:
+        return list(self._json("member", "list").get("members", []))
+
+    def metrics(self) -> str:
+        return self._runner.metrics(self.endpoint)
+
+    def read(self, key: str) -> Reply:
+        return dict(self._json("get", key))
+
+    def swap(self, key: str, mod_revision: int, value: str, lease: int) -> bool:
+        script = f'mod("{key}") = "{mod_revision}"\n\nput --lease={lease:x} {key} {json.dumps(value)}\n\n\n'
+        return bool(self._json("txn", stdin=script).get("succeeded"))
+
+    def grant(self, ttl: int) -> int:
+        return int(self._json("lease", "grant", str(ttl))["ID"])
+
+    def revoke(self, lease: int) -> None:
+        self._run("lease", "revoke", f"{lease:x}")
+
+    def defragment(self, timeout: float) -> None:
+        self._run("defrag", timeout=timeout)
+
+    def compact(self, revision: int, timeout: float) -> None:
+        self._run("compaction", "--physical", str(revision), timeout=timeout)
+
+    def disarm_nospace(self, member_ids: list[int]) -> None:
+        # etcdctl can only clear every alarm at once.
+        if "CORRUPT" in self._run("alarm", "list"):
+            raise RemedyError("A CORRUPT alarm is active, and etcdctl would clear it too. No alarm was disarmed.")
+        self._run("alarm", "disarm")
+
+    def move_leader(self, member_id: int, timeout: float) -> None:
+        self._run("move-leader", f"{member_id:x}", timeout=timeout)
+
+    def hash_kv(self, revision: int, timeout: float) -> Reply:
+        return dict(self._json("endpoint", "hashkv", f"--rev={revision}", timeout=timeout)[0]["HashKV"])
+
+    def save_snapshot(self, path: str, timeout: float) -> None:
+        # Here the timeout covers the whole transfer, not a silence within it.
+        self._run("snapshot", "save", path, timeout=max(timeout, _SNAPSHOT_LIMIT))
+
+    def add_learner(self, name: str, peer_urls: list[str]) -> Reply:
+        return dict(self._json("member", "add", "--learner", f"--peer-urls={','.join(peer_urls)}", "--", name))
+
+    def promote(self, member_id: int) -> None:
+        self._run("member", "promote", f"{member_id:x}")
+
+    def remove(self, member_id: int) -> None:
+        self._run("member", "remove", f"{member_id:x}")
+
+    def _json(self, *arguments: str, stdin: str = "", timeout: float | None = None) -> Any:
+        output = self._run("--write-out=json", *arguments, stdin=stdin, timeout=timeout)
+        try:
+            return json.JSONDecoder().raw_decode(output.lstrip())[0]
+        except ValueError:
+            raise ReplyLostError(f"etcdctl gave no readable answer for {self.endpoint}: {output[:200]!r}") from None
+
+    def _run(self, *arguments: str, stdin: str = "", timeout: float | None = None) -> str:
+        limit = timeout or self._timeout
+        limits = [f"--dial-timeout={self._timeout:f}s", f"--command-timeout={limit:f}s"]
+        if timeout:
+            # A defragmenting member can miss the default pings, which would drop the call.
+            limits.append(f"--keepalive-timeout={limit:f}s")
+        status, output, errors = self._runner.run(self.endpoint, [*limits, *arguments], stdin, limit + _GRACE)
+        if status == 0:
+            return output
+        cause = _cause(errors)
+        if status < 0 or status > 128:
+            raise ReplyLostError(f"etcdctl was killed while it talked to {self.endpoint}")
+        if cause.endswith(("context deadline exceeded", "context deadline exceeded)")):
+            raise ReplyLostError(f"{self.endpoint} did not answer within {limit:g} s")
+        raise server_error(self.endpoint, cause)
+
+
+def _cause(errors: str) -> str:
+    """The last line says only that time ran out; the reason, if there is one, is in a log line above."""
+    hidden = re.search(r'(?:x509: |tls: |connect: |rpc not supported)[^"\\\n]*', errors)
+    if hidden:
+        return hidden.group()
+    plain = [line for line in errors.splitlines() if line.strip() and not line.startswith("{")]
+    return (plain[-1] if plain else errors.strip()[-300:] or "etcdctl failed without a message").removeprefix("Error: ")

@@ -1,0 +1,207 @@
+"""The client for etcd's JSON gateway."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import json
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from http.client import HTTPResponse
+
+from .._errors import GatewayUnavailableError, RemedyError, ReplyLostError, TransientError
+from . import http
+from .client import Reply, server_error
+from .connection import Connection
+
+_WANTS_TOKEN = ("user name is empty", "invalid auth token", "revision of auth store is old")
+_MAX_REPLY = 2**24
+
+
+@dataclass
+class Login:
+    """One token for all members: logging in is slow, and learners refuse it."""
+
+    token: str | None = field(default=None, repr=False)
+    guard: threading.Lock = field(default_factory=threading.Lock)
+
+
+class Gateway:
+    def __init__(self, connection: Connection, login: Login, endpoint: str) -> None:
+        self.endpoint = endpoint
+        self._connection = connection
+        self._login = login
+        self._origin = connection.http_urls.get(endpoint, endpoint)
+
+    def status(self) -> Reply:
+        return self._first_contact("maintenance/status")
+
+    def members(self) -> list[Reply]:
+        return list(self._first_contact("cluster/member/list").get("members", []))
+
+    def metrics(self) -> str:
+        return http.metrics_page(self._connection, self.endpoint)
+
+    def read(self, key: str) -> Reply:
+        return self._call("kv/range", {"key": _encode(key)})
+
+    def swap(self, key: str, mod_revision: int, value: str, lease: int) -> bool:
+        compare = {"key": _encode(key), "target": "MOD", "result": "EQUAL", "mod_revision": str(mod_revision)}
+        put = {"key": _encode(key), "value": _encode(value), "lease": str(lease)}
+        return bool(self._call("kv/txn", {"compare": [compare], "success": [{"request_put": put}]}).get("succeeded"))
+
+    def grant(self, ttl: int) -> int:
+        return int(self._call("lease/grant", {"TTL": ttl})["ID"])
+
+    def revoke(self, lease: int) -> None:
+        self._call("lease/revoke", {"ID": str(lease)})
+
+    def defragment(self, timeout: float) -> None:
+        self._call("maintenance/defragment", {}, timeout)
+
+    def compact(self, revision: int, timeout: float) -> None:
+        self._call("kv/compaction", {"revision": str(revision), "physical": True}, timeout)
+
+    def disarm_nospace(self, member_ids: list[int]) -> None:
+        for member_id in member_ids:
+            self._call("maintenance/alarm", {"action": "DEACTIVATE", "memberID": str(member_id), "alarm": "NOSPACE"})
+
+    def move_leader(self, member_id: int, timeout: float) -> None:
+        self._call("maintenance/transfer-leadership", {"targetID": str(member_id)}, timeout)
+
+    def hash_kv(self, revision: int, timeout: float) -> Reply:
+        return self._call("maintenance/hashkv", {"revision": str(revision)}, timeout)
+
+    def save_snapshot(self, path: str, timeout: float) -> None:
+        self._authenticated_read()
+        with self._post("maintenance/snapshot", {}, timeout) as response, open(path, "wb") as file:
+            for line in response:
+                try:
+                    message = json.loads(line)
+                except ValueError:
+                    raise ReplyLostError(f"{self.endpoint} broke off the snapshot") from None
+                if "error" in message:
+                    raise server_error(self.endpoint, message["error"].get("message", ""))
+                file.write(base64.b64decode(message["result"].get("blob", "")))
+
+    def add_learner(self, name: str, peer_urls: list[str]) -> Reply:
+        return self._call("cluster/member/add", {"peerURLs": peer_urls, "isLearner": True})
+
+    def promote(self, member_id: int) -> None:
+        self._call("cluster/member/promote", {"ID": str(member_id)})
+
+    def remove(self, member_id: int) -> None:
+        self._call("cluster/member/remove", {"ID": str(member_id)})
+
+    def _first_contact(self, path: str) -> Reply:
+        """A harmless call that also works out what is there when the gateway is not."""
+        try:
+            try:
+                reply = self._call(path, {})
+            except http.HangUpError:
+                reply = self._call(path, {})
+        except (http.HangUpError, http.NotHttpError) as error:
+            if http.speaks_grpc(self._connection, self._origin):
+                raise GatewayUnavailableError(f"{self.endpoint} speaks gRPC only") from None
+            if self._origin.startswith("http:") and http.speaks_tls(self._connection, self._origin):
+                raise RemedyError(f"{self.endpoint} expects TLS. Use https:// and set ca_cert.") from None
+            if isinstance(error, http.NotHttpError):
+                raise self._not_etcd("it does not answer in HTTP") from None
+            raise
+        if not isinstance(reply.get("header"), dict):
+            raise self._not_etcd("its reply lacks etcd's header")
+        return reply
+
+    def _call(self, path: str, body: Reply, timeout: float | None = None) -> Reply:
+        # Logging in needs quorum, so it waits until etcd asks: status then works on a cluster that has none.
+        token = self._login.token
+        try:
+            return self._exchange(path, body, timeout)
+        except RemedyError as error:
+            if not self._connection.username or not any(words in str(error) for words in _WANTS_TOKEN):
+                raise
+        self._log_in(replacing=token)
+        return self._exchange(path, body, timeout)
+
+    def _authenticated_read(self) -> None:
+        """A stream cannot be retried half-way, so get the token first."""
+        if self._connection.username:
+            with contextlib.suppress(TransientError):
+                self.read("/")
+
+    def _log_in(self, replacing: str | None) -> None:
+        credentials = {"name": self._connection.username, "password": self._connection.password}
+        with self._login.guard:
+            if self._login.token != replacing:
+                return
+            self._login.token = None
+            try:
+                reply = self._exchange("auth/authenticate", credentials)
+            except RemedyError as error:
+                voters = [endpoint for endpoint in self._connection.endpoints if endpoint != self.endpoint]
+                if "learner" not in str(error) or not voters:
+                    raise
+                reply = Gateway(self._connection, self._login, voters[0])._exchange("auth/authenticate", credentials)
+            self._login.token = reply["token"]
+
+    def _exchange(self, path: str, body: Reply, timeout: float | None = None) -> Reply:
+        with self._post(path, body, timeout) as response:
+            reply = _parse(response.read(_MAX_REPLY))
+        if reply is None:
+            raise self._not_etcd("its reply is not JSON")
+        return reply
+
+    @contextlib.contextmanager
+    def _post(self, path: str, body: Reply, timeout: float | None) -> Iterator[HTTPResponse]:
+        url, payload = f"{self._origin}/v3/{path}", json.dumps(body).encode()
+        with http.request(
+            self._connection, url, timeout or self._connection.timeout, payload, self._login.token
+        ) as reply:
+            if reply.status != 200:
+                raise self._refusal(reply.status, reply.read(_MAX_REPLY))
+            yield reply
+
+    def _refusal(self, status: int, body: bytes) -> RemedyError:
+        reply = _parse(body) or {}
+        message = str(reply.get("message", ""))
+        if reply.get("code") in range(1, 17) and status != 404:
+            if "connection" in message and status == 503 and self._serves_version():
+                return GatewayUnavailableError(
+                    f"the gateway of {self.endpoint} cannot reach its own member, as when the server certificate "
+                    f"lacks the clientAuth usage ({message})"
+                )
+            return server_error(self.endpoint, message)
+        if message.startswith("etcdserver:"):
+            return server_error(self.endpoint, message)
+        if status == 415 or self._serves_version():
+            detail = body.decode(errors="replace").strip()[:200]
+            return GatewayUnavailableError(
+                f"the JSON gateway of {self.endpoint} is off or refuses (HTTP {status} {detail})"
+            )
+        if b"HTTP request to an HTTPS server" in body:
+            return RemedyError(f"{self.endpoint} expects TLS. Use https:// and set ca_cert.")
+        if status in (502, 503, 504):
+            return ReplyLostError(f"{self.endpoint} answered HTTP {status}")
+        return self._not_etcd(f"it answered HTTP {status}")
+
+    def _serves_version(self) -> bool:
+        url = f"{self._origin}/version"
+        with contextlib.suppress(RemedyError), http.request(self._connection, url, self._connection.timeout) as reply:
+            return b'"etcdserver"' in reply.read(4096)
+        return False
+
+    def _not_etcd(self, reason: str) -> RemedyError:
+        return RemedyError(f"{self.endpoint} is not an etcd client port: {reason}. The usual port is 2379.")
+
+
+def _encode(text: str) -> str:
+    return base64.b64encode(text.encode()).decode()
+
+
+def _parse(body: bytes) -> Reply | None:
+    try:
+        reply = json.loads(body)
+    except ValueError:
+        return None
+    return reply if isinstance(reply, dict) else None

@@ -1,0 +1,164 @@
+"""HTTP and TLS toward one etcd port, with every failure sorted into transient or lasting."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+import http.client
+import os
+import socket
+import ssl
+from collections.abc import Iterator
+from urllib.parse import urlsplit
+
+from .._errors import RemedyError, ReplyLostError, TransientError
+from .connection import Connection
+
+_HTTP2_PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0"
+_HTTP2_SETTINGS = b"\4"
+
+
+class HangUpError(ReplyLostError):
+    """The peer closed the connection without a byte of reply."""
+
+
+class NotHttpError(RemedyError):
+    """The peer replied in another protocol."""
+
+
+def check_files(connection: Connection) -> None:
+    """Fail on unusable certificate files before anything is dialled."""
+    if connection.ca_cert or connection.client_cert:
+        _tls_context(connection)
+
+
+def authority_digest(connection: Connection) -> str | None:
+    if not connection.ca_cert:
+        return None
+    certificates = _tls_context(connection).get_ca_certs(binary_form=True)
+    return hashlib.sha256(b"".join(sorted(certificates))).hexdigest()
+
+
+def _tls_context(connection: Connection, protocol: str = "http/1.1") -> ssl.SSLContext:
+    return _load_context(
+        connection.ca_cert, connection.client_cert, connection.client_key, connection.validate_certs, protocol
+    )
+
+
+@functools.cache
+def _load_context(ca: str | None, cert: str | None, key: str | None, validate: bool, protocol: str) -> ssl.SSLContext:
+    for option, path in (("ca_cert", ca), ("client_cert", cert), ("client_key", key)):
+        if path and not (os.path.isfile(path) and os.access(path, os.R_OK)):
+            raise RemedyError(
+                f"{option}: {path} does not exist on the task's host, or this user may not read it. "
+                "Check the path, or use become."
+            )
+    # Not create_default_context(): from Python 3.13 it rejects many working cluster CAs.
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.set_alpn_protocols([protocol])
+    try:
+        if not validate:
+            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        elif ca:
+            context.load_verify_locations(ca)
+        else:
+            context.load_default_certs()
+    except ssl.SSLError:
+        raise RemedyError(f"ca_cert: {ca} holds no PEM certificate. Point it at etcd's CA file.") from None
+    try:
+        if cert:
+            context.load_cert_chain(cert, key, password="")
+    except ssl.SSLError as error:
+        raise RemedyError(
+            f"client_cert {cert} and client_key {key} are not a matching, unencrypted PEM pair ({error.reason})."
+        ) from None
+    return context
+
+
+@contextlib.contextmanager
+def request(
+    connection: Connection, url: str, timeout: float, body: bytes | None = None, token: str | None = None
+) -> Iterator[http.client.HTTPResponse]:
+    """GET, or POST when there is a body. Failures while the caller reads the reply are translated too."""
+    parts = urlsplit(url)
+    origin = f"{parts.scheme}://{parts.netloc}"
+    session = http.client.HTTPConnection(parts.netloc)
+    with _dial(connection, origin, timeout) as session.sock:
+        try:
+            # After a rejected client certificate the write can fail first; the read then gives the TLS alert.
+            with contextlib.suppress(ConnectionError, ssl.SSLEOFError):
+                session.request("POST" if body else "GET", parts.path, body, {"Authorization": token} if token else {})
+            with http.client.HTTPResponse(session.sock) as response:
+                response.begin()
+                yield response
+        except socket.timeout:
+            raise ReplyLostError(f"{origin} did not answer within {timeout:g} s") from None
+        except (ConnectionError, ssl.SSLEOFError, http.client.IncompleteRead):
+            raise HangUpError(f"{origin} closed the connection before it had answered") from None
+        except ssl.SSLError as error:
+            raise _tls_failure(connection, origin, error) from None
+        except http.client.HTTPException:
+            raise NotHttpError(f"{origin} does not answer in HTTP") from None
+
+
+def _dial(connection: Connection, origin: str, timeout: float, protocol: str = "http/1.1") -> socket.socket:
+    url = urlsplit(origin)
+    context = _tls_context(connection, protocol) if url.scheme == "https" else None
+    try:
+        plain = socket.create_connection((url.hostname, url.port), timeout)
+        plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return context.wrap_socket(plain, server_hostname=url.hostname) if context else plain
+    except socket.timeout:
+        raise TransientError(f"{origin} did not answer within {timeout:g} s") from None
+    except ssl.SSLEOFError:
+        raise TransientError(f"{origin} closed the connection during the TLS handshake") from None
+    except ssl.SSLError as error:
+        raise _tls_failure(connection, origin, error) from None
+    except OSError as error:
+        raise TransientError(f"{origin} cannot be reached: {(error.strerror or str(error)).lower()}") from None
+
+
+def _tls_failure(connection: Connection, origin: str, error: ssl.SSLError) -> RemedyError:
+    if isinstance(error, ssl.SSLCertVerificationError):
+        cause = error.verify_message.rstrip(".")
+        if "expired" in cause or "not yet valid" in cause:
+            advice = "Renew it, or check the clocks."
+        elif "mismatch" in cause:
+            advice = "Use an address that the certificate names."
+        else:
+            advice = f"Set ca_cert to the CA that signed it (now: {connection.ca_cert or 'the system CAs'})."
+        return RemedyError(f"The certificate of {origin} failed verification: {cause}. {advice}")
+    reason = (error.reason or str(error)).lower().replace("_", " ")
+    if "alert" not in reason:
+        return RemedyError(f"{origin} does not speak TLS ({reason}). Check the port, or use http://.")
+    if not connection.client_cert:
+        return RemedyError(f"{origin} requires a client certificate ({reason}). Set client_cert and client_key.")
+    return RemedyError(
+        f"{origin} rejected the client certificate {connection.client_cert} ({reason}). "
+        "It has expired, or etcd does not trust its CA: use a valid one."
+    )
+
+
+def speaks_grpc(connection: Connection, origin: str) -> bool:
+    with contextlib.suppress(OSError, RemedyError), _dial(connection, origin, connection.timeout, "h2") as peer:
+        peer.sendall(_HTTP2_PREFACE)
+        return peer.recv(9)[3:4] == _HTTP2_SETTINGS
+    return False
+
+
+def speaks_tls(connection: Connection, origin: str) -> bool:
+    unverified = Connection([], connection.timeout, validate_certs=False)
+    try:
+        _dial(unverified, origin.replace("http:", "https:", 1), connection.timeout).close()
+    except RemedyError as error:
+        return "client certificate" in str(error)
+    return True
+
+
+def metrics_page(connection: Connection, endpoint: str) -> str:
+    """The member's metrics, or nothing where they are not served."""
+    url = f"{connection.http_urls.get(endpoint, endpoint)}/metrics"
+    with contextlib.suppress(RemedyError), request(connection, url, connection.timeout) as response:
+        return response.read().decode(errors="replace") if response.status == 200 else ""
+    return ""

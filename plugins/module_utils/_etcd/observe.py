@@ -1,0 +1,172 @@
+"""Look at every member at once, so that any number of dead ones costs one timeout."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import re
+import threading
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, as_completed
+from typing import Any, TypeVar
+
+from .._errors import GatewayUnavailableError, RemedyError, TransientError
+from .client import Client, Reply
+from .connection import parse_endpoints
+from .lock import LOCK_KEY
+
+T = TypeVar("T")
+
+_METRICS = {
+    "etcd_server_quota_backend_bytes": "quota",
+    "etcd_disk_defrag_inflight": "defrag_inflight",
+    "etcd_disk_backend_defrag_duration_seconds_sum": "defrag_seconds",
+    "etcd_disk_backend_defrag_duration_seconds_count": "defrag_count",
+    "etcd_network_snapshot_receive_inflights_total": "snapshots_inflight",
+    "etcd_server_snapshot_apply_in_progress_total": "snapshots_inflight",
+    "etcd_debugging_mvcc_compact_revision": "compact_revision",
+}
+_METRIC_LINE = re.compile(rf"\n({'|'.join(_METRICS)})(?:{{[^}}]*}})? ([-+.e0-9]+)")
+_QUICK_FAILURE = 1.0
+
+
+def in_background(work: Callable[[], T]) -> Future[T]:
+    """Like an executor, except that an abandoned call does not keep the process alive."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
+
+
+def observe(connect: Callable[[str], Client], endpoints: list[str], known: list[str]) -> Reply:
+    """The member list, each member with its probe. `known` holds addresses from an earlier look."""
+    probes: dict[str, Future[Reply]] = {}
+
+    def start(urls: Iterable[str]) -> None:
+        for url in urls:
+            if url not in probes:
+                probes[url] = in_background(lambda url=url: _probe(connect(url)))  # type: ignore[misc]
+
+    seeds = list(dict.fromkeys([*endpoints, *known]))
+    start(seeds)
+    listing = _first_listing(connect, seeds)
+    if len(endpoints) < len(listing):
+        start(url for member in listing for url in _client_urls(member))
+    given = [probes[url].result() for url in endpoints]
+    if not {int(member["ID"]) for member in listing} <= {_member_id(probe) for probe in given}:
+        start(url for member in listing for url in _client_urls(member))
+    # A member that is cut off can serve an old list. The leader's was read after a quorum check.
+    listing = next((probe.result()["members"] for probe in probes.values() if "members" in probe.result()), listing)
+    complete = {int(member["ID"]) for member in listing} <= {_member_id(probe) for probe in given}
+    if not complete:
+        start(url for member in listing for url in _client_urls(member))
+    _require_one_cluster(given, listing)
+    members = []
+    for member in listing:
+        advertised = [] if complete else [probes[url].result() for url in _client_urls(member)]
+        members.append({**member, "probe": _best_probe(int(member["ID"]), advertised, given)})
+    return {"members": members}
+
+
+def _first_listing(connect: Callable[[str], Client], seeds: list[str]) -> list[Reply]:
+    errors: list[RemedyError] = []
+    for future in as_completed([in_background(connect(url).members) for url in seeds]):
+        try:
+            return future.result()
+        except RemedyError as error:
+            hint = " A learner cannot list members: give a voter's endpoint." if "learner" in str(error) else ""
+            errors.append(type(error)(f"{error}{hint}"))
+    lasting = [error for error in errors if not isinstance(error, TransientError)]
+    if lasting:
+        raise max(lasting, key=lambda error: isinstance(error, GatewayUnavailableError))
+    raise TransientError(f"No etcd member answers: {'; '.join(sorted(map(str, errors)))}")
+
+
+def _probe(client: Client) -> Reply:
+    probe: Reply = {"endpoint": client.endpoint}
+    # Metrics keep answering during a defrag, while status hangs.
+    metrics = in_background(client.metrics)
+    try:
+        status = probe["status"] = _redialling(client.status)
+        if status.get("leader") and not status.get("isLearner"):
+            probe["lock"] = _redialling(lambda: _read_lock(client))
+            if int(status["leader"]) == _member_id(probe):
+                with contextlib.suppress(TransientError):
+                    probe["members"] = client.members()
+            probe["serves_reads"] = True
+    except RemedyError as error:
+        probe["error"] = str(error)
+        probe["lasting"] = not isinstance(error, TransientError)
+        probe["gateway_unavailable"] = isinstance(error, GatewayUnavailableError)
+    probe["metrics"] = {}
+    for name, value in _METRIC_LINE.findall(metrics.result()):
+        probe["metrics"][_METRICS[name]] = probe["metrics"].get(_METRICS[name], 0) + float(value)
+    return probe
+
+
+def _redialling(call: Callable[[], T]) -> T:
+    """One failed dial is not a dead member. A timeout is not tried again: it would double the wait."""
+    started = time.monotonic()
+    try:
+        return call()
+    except TransientError as error:
+        if time.monotonic() - started > _QUICK_FAILURE or "did not answer within" in str(error):
+            raise
+    time.sleep(0.05)
+    return call()
+
+
+def _read_lock(client: Client) -> str | None:
+    """The linearizable read that shows the member healthy also shows who holds the lock."""
+    try:
+        entries = client.read(LOCK_KEY).get("kvs")
+    except RemedyError as error:
+        # etcd checks permissions after the quorum round, so a restricted user has still proved it.
+        if "permission denied" in str(error):
+            return None
+        raise
+    return base64.b64decode(entries[0].get("value", "")).decode(errors="replace") if entries else None
+
+
+def _client_urls(member: Reply) -> list[str]:
+    urls: list[str] = []
+    for url in member.get("clientURLs", []):
+        with contextlib.suppress(RemedyError):
+            urls += parse_endpoints([url])
+    return urls
+
+
+def _member_id(probe: Reply) -> int | None:
+    return int(probe["status"]["header"]["member_id"]) if "status" in probe else None
+
+
+def _require_one_cluster(given: list[Reply], listing: list[Reply]) -> None:
+    member_ids = {int(member["ID"]) for member in listing}
+    strangers = [probe["endpoint"] for probe in given if _member_id(probe) not in {None, *member_ids}]
+    if strangers:
+        names = ", ".join(sorted(member.get("name", "?") for member in listing))
+        raise RemedyError(
+            f"The endpoints belong to different clusters: {', '.join(strangers)} is none of {names}. "
+            "Give the endpoints of one cluster."
+        )
+
+
+def _best_probe(member_id: int, advertised: list[Reply], given: list[Reply]) -> dict[str, Any]:
+    """Advertised addresses come first: a given one may be a load balancer."""
+    for probe in [*advertised, *given]:
+        if _member_id(probe) == member_id:
+            return probe
+    for probe in advertised:
+        if "status" not in probe:
+            return probe
+    if advertised:
+        endpoint = advertised[0]["endpoint"]
+        return {"endpoint": endpoint, "error": f"{endpoint} is answered by another member; list every endpoint"}
+    return {"endpoint": None, "error": "it has been added but has not started"}

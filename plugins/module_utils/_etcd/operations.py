@@ -1,0 +1,105 @@
+"""The calls that every route offers. Arguments and results are plain JSON; member ids are hex."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Callable
+from typing import Any
+
+from .._errors import NoSpaceError, RemedyError, TransientError
+from . import lock
+from .client import Client, Reply
+from .observe import in_background, observe
+
+
+class Operations:
+    def __init__(self, connect: Callable[[str], Client], endpoints: list[str]) -> None:
+        self._connect = connect
+        self._endpoints = endpoints
+
+    def observe(self, known: list[str]) -> Reply:
+        return observe(self._connect, self._endpoints, known)
+
+    def metrics(self, endpoints: list[str]) -> dict[str, str]:
+        pages = {endpoint: in_background(self._connect(endpoint).metrics) for endpoint in endpoints}
+        return {endpoint: page.result() for endpoint, page in pages.items()}
+
+    def check_health(self, endpoint: str, serving_reads: bool) -> None:
+        client = self._connect(endpoint)
+        client.status()
+        if serving_reads:
+            client.read(lock.LOCK_KEY)
+
+    def hold_lock(self, endpoint: str, claim: Reply, replaces: list[str | None]) -> bool:
+        return lock.hold(self._connect(endpoint), claim, replaces)
+
+    def release_lock(self, endpoint: str, token: str) -> None:
+        lock.release(self._connect(endpoint), token)
+
+    def defragment(self, endpoint: str, member_id: str, timeout: float, claim: Reply | None) -> Reply:
+        """Renew the lock, make sure of who answers, and defragment, with no round trip in between."""
+        client = self._connect(endpoint)
+        try:
+            with contextlib.suppress(NoSpaceError):
+                if claim and not lock.hold(client, claim, [claim["token"]]):
+                    raise RemedyError("This run's lock expired or was taken over. Run it again.")
+            if int(client.status()["header"]["member_id"]) != int(member_id, 16):
+                raise RemedyError(f"{endpoint} is now answered by another member. Give each member's own endpoint.")
+        except TransientError as error:
+            # Not a lost reply, whatever it was: the defrag has not been sent.
+            raise TransientError(str(error)) from None
+        started = time.monotonic()
+        client.defragment(timeout)
+        return {"seconds": time.monotonic() - started}
+
+    def compact(self, endpoint: str, revision: int, timeout: float) -> None:
+        client, started = self._connect(endpoint), time.monotonic()
+        try:
+            client.compact(revision, timeout)
+        except RemedyError as error:
+            if "has been compacted" not in str(error):
+                raise
+        # Only this member was waited for. Give the others as long again.
+        time.sleep(max(0.5, time.monotonic() - started))
+        # The size in use moves only after later commits. Leases make some without touching a key.
+        with contextlib.suppress(NoSpaceError):
+            for _commit in range(3):
+                client.revoke(client.grant(5))
+                time.sleep(0.2)
+
+    def disarm_nospace(self, endpoint: str, member_ids: list[str]) -> None:
+        self._connect(endpoint).disarm_nospace([int(member_id, 16) for member_id in member_ids])
+
+    def move_leader(self, endpoint: str, member_id: str, timeout: float) -> None:
+        self._connect(endpoint).move_leader(int(member_id, 16), timeout)
+
+    def fingerprints(self, endpoints: list[str], revision: int, timeout: float) -> list[dict[str, Any]]:
+        """Each member's own view: its member list, and its key hash at the revision."""
+
+        def fingerprint(client: Client) -> dict[str, Any]:
+            hashed = client.hash_kv(revision, timeout)
+            return {
+                "members": sorted(f"{int(member['ID']):x}" for member in client.members()),
+                "hash": int(hashed.get("hash", 0)),
+                "compact_revision": int(hashed.get("compact_revision", 0)),
+            }
+
+        pending = [in_background(lambda url=url: fingerprint(self._connect(url))) for url in endpoints]  # type: ignore[misc]
+        return [future.result() for future in pending]
+
+    def add_learner(self, endpoint: str, name: str, peer_urls: list[str]) -> str:
+        return f"{int(self._connect(endpoint).add_learner(name, peer_urls)['member']['ID']):x}"
+
+    def promote(self, endpoint: str, member_id: str) -> None:
+        self._connect(endpoint).promote(int(member_id, 16))
+
+    def remove(self, endpoint: str, member_id: str) -> None:
+        self._connect(endpoint).remove(int(member_id, 16))
+
+    def snapshot(self, endpoint: str, timeout: float, request: Reply) -> Reply:
+        # Imported here: on a host, every import is compiled again for every call.
+        from .snapshots import SnapshotRequest, ensure_snapshot
+
+        client = self._connect(endpoint)
+        return ensure_snapshot(SnapshotRequest(**request), lambda path: client.save_snapshot(path, timeout))

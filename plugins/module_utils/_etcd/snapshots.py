@@ -1,0 +1,120 @@
+"""Keep snapshots at a destination: reuse a fresh one, land a new one atomically, prune old ones."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import os
+import re
+import shutil
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from typing import Any
+
+from .._errors import RemedyError
+from .._files import free_space, sync
+from .._quantities import MIB, format_size
+from .snapshot_file import inspect
+
+_STAGING = ".remedy-etcd-partial"
+# The destination may share its disk with etcd, which needs room for its next log segment.
+_RESERVE = 64 * MIB
+
+
+@dataclass
+class SnapshotRequest:
+    dest: str
+    cluster_id: str
+    db_size: int
+    max_age: float | None
+    keep: int | None
+    check_mode: bool
+
+
+def ensure_snapshot(request: SnapshotRequest, save: Callable[[str], None]) -> dict[str, Any]:
+    folder, name = _destination(request)
+    try:
+        if request.check_mode:
+            return _converge(request, folder, name, save)
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            # Runs that share a folder take turns, so the second finds the first one's snapshot.
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            return _converge(request, folder, name, save)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        raise RemedyError(
+            f"The snapshot cannot be written to {folder}: {error.strerror}. Choose another dest."
+        ) from None
+
+
+def _destination(request: SnapshotRequest) -> tuple[str, str | None]:
+    """The folder, and the file's name if dest gives one."""
+    path = os.path.abspath(os.path.expanduser(request.dest))
+    if re.search(r"/member/(snap|wal)(/|$)", os.path.realpath(path)):
+        raise RemedyError(f"dest: {path} is among etcd's own files. Choose a place outside the data directory.")
+    looks_like_file = os.path.exists(path) or os.path.splitext(path)[1]
+    if os.path.isdir(path) or request.dest.endswith("/") or (request.keep and not looks_like_file):
+        return path, None
+    if request.keep:
+        raise RemedyError(f"keep needs a folder, but dest names the file {path}. End dest with a slash.")
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise RemedyError(f"dest: {path} is not a regular file. Choose another dest.")
+    return os.path.dirname(path), os.path.basename(path)
+
+
+def _converge(request: SnapshotRequest, folder: str, name: str | None, save: Callable[[str], None]) -> dict[str, Any]:
+    pattern = re.escape(name) if name else rf"etcd-{request.cluster_id}-\d{{8}}T\d{{6}}\.\d{{3}}Z\.db"
+    names = sorted(os.listdir(folder), reverse=True) if os.path.isdir(folder) else []
+    existing = [os.path.join(folder, found) for found in names if re.fullmatch(pattern, found)]
+    result = _fresh(existing[0], request.max_age) if existing else None
+    taken = result is None
+    if result is None:
+        stamp = datetime.now(timezone.utc).strftime("%Y%m%dT%H%M%S.%f")[:-3]
+        path = os.path.join(folder, name or f"etcd-{request.cluster_id}-{stamp}Z.db")
+        _require_room(folder, request.db_size)
+        planned = {"path": path, "size": None, "sha256": None, "revision": None}
+        result = planned if request.check_mode else _take(path, save)
+    older = [path for path in existing if path != result["path"]]
+    removed = older[request.keep - 1 :] if request.keep else []
+    if not request.check_mode:
+        for path in removed:
+            os.remove(path)
+    return {**result, "changed": taken or bool(removed), "removed": removed, "existing": existing}
+
+
+def _fresh(path: str, max_age: float | None) -> dict[str, Any] | None:
+    if max_age and 0 <= time.time() - os.path.getmtime(path) < max_age:
+        with contextlib.suppress(RemedyError):
+            return inspect(path)
+    return None
+
+
+def _require_room(folder: str, db_size: int) -> None:
+    free = free_space(folder)
+    if free < db_size + _RESERVE:
+        raise RemedyError(
+            f"{folder} has {format_size(free)} free, and the snapshot needs {format_size(db_size + _RESERVE)}. "
+            "Free some space, or choose another dest."
+        )
+
+
+def _take(path: str, save: Callable[[str], None]) -> dict[str, Any]:
+    staging = os.path.join(os.path.dirname(path), _STAGING)
+    shutil.rmtree(staging, ignore_errors=True)
+    os.mkdir(staging, 0o700)
+    try:
+        partial = os.path.join(staging, "snapshot")
+        save(partial)
+        result = inspect(partial)
+        os.chmod(partial, 0o600)
+        sync(partial)
+        os.replace(partial, path)
+        sync(os.path.dirname(path))
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+    return {**result, "path": path}

@@ -1,0 +1,75 @@
+"""Durable file handling on a host."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+
+from ._errors import RemedyError
+from ._quantities import MIB, format_size
+
+MAX_TEXT_SIZE = 8 * MIB
+
+
+def sync(path: str) -> None:
+    """Flush a file, or a folder's entries, to disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def free_space(path: str) -> int:
+    """Free bytes on the filesystem that holds the path, or that would hold it."""
+    while not os.path.exists(path):
+        path = os.path.dirname(path)
+    return shutil.disk_usage(path).free
+
+
+def copy_identity(source: str, target: str) -> None:
+    """Give the target the source's owner, mode and extended attributes, SELinux label included."""
+    status = os.stat(source)
+    os.chown(target, status.st_uid, status.st_gid)
+    os.chmod(target, status.st_mode & 0o7777)
+    with contextlib.suppress(OSError):
+        for name in os.listxattr(source):
+            os.setxattr(target, name, os.getxattr(source, name))
+
+
+def write_atomically(path: str, content: bytes, mode: int = 0o600) -> None:
+    """Replace a file in one step. An existing one keeps its identity; a new one gets the mode."""
+    path = os.path.realpath(path)
+    folder, name = os.path.split(path)
+    # kubelet loads every file in its manifests folder except those that start with a dot.
+    partial = os.path.join(folder, f".{name}.remedy-partial")
+    try:
+        with contextlib.suppress(FileNotFoundError):
+            os.remove(partial)
+        with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            file.write(content)
+        if os.path.exists(path):
+            copy_identity(path, partial)
+        else:
+            os.chmod(partial, mode)
+        sync(partial)
+        os.replace(partial, path)
+    finally:
+        with contextlib.suppress(FileNotFoundError):
+            os.remove(partial)
+    sync(folder)
+
+
+def read_exact(path: str) -> str | None:
+    """A configuration file's text with its line ends and byte order mark, or None if there is no file."""
+    try:
+        with open(path, "rb") as file:
+            content = file.read(MAX_TEXT_SIZE + 1)
+        if len(content) > MAX_TEXT_SIZE:
+            raise RemedyError(f"{path} is over the limit of {format_size(MAX_TEXT_SIZE)} for a configuration file.")
+        return content.decode()
+    except FileNotFoundError:
+        return None
+    except UnicodeDecodeError:
+        raise RemedyError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None

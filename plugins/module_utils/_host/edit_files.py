@@ -1,0 +1,50 @@
+"""Replace a member's configuration files with texts that the controller prepared."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+
+from .._errors import RemedyError
+from .._files import read_exact, write_atomically
+from .change import Change
+from .processes import run
+
+
+class EditFiles(Change):
+    """Options: `files`, a list of {path, before, after}, where a text of None stands for no file."""
+
+    def check(self) -> None:
+        for file in self.options["files"]:
+            if read_exact(file["path"]) != file["before"]:
+                raise RemedyError(f"{file['path']} was changed by someone else meanwhile. Run this again.")
+
+    def prepare(self) -> None:
+        self.check()
+
+    def apply(self) -> None:
+        self._write("after")
+
+    def verify(self, pid: int) -> None:
+        for file in self.options["files"]:
+            if read_exact(file["path"]) != file["after"]:
+                raise RemedyError(f"{file['path']} does not hold the new settings.")
+
+    def undo(self) -> None:
+        self._write("before", replacing="after")
+
+    def clean_up(self, applied: bool) -> None:
+        if not applied:
+            self.undo()
+
+    def _write(self, version: str, replacing: str = "before") -> None:
+        for file in self.options["files"]:
+            if read_exact(file["path"]) != file[replacing]:
+                continue
+            if file[version] is None:
+                with contextlib.suppress(FileNotFoundError):
+                    os.remove(file["path"])
+            else:
+                os.makedirs(os.path.dirname(file["path"]), exist_ok=True)
+                write_atomically(file["path"], file[version].encode(), mode=0o644)
+        run("systemctl", "daemon-reload")

@@ -1,0 +1,110 @@
+"""Stop and start one member: a systemd service, or a kubeadm static pod."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+from dataclasses import dataclass
+from typing import Protocol
+
+from .._errors import RemedyError
+from .processes import Process, find_processes, run, unit_properties
+
+_APISERVER_GRACE = 3.0
+_ETCD_GRACE = 60.0
+
+
+@dataclass(frozen=True)
+class HostMember:
+    name: str
+    endpoint: str
+    runs_under: str
+    unit: str
+    data_dir: str
+    container_data_dir: str
+
+
+class Service(Protocol):
+    def pid(self) -> int | None: ...
+
+    def stop(self) -> None:
+        """Return once etcd has exited and nothing will start it again."""
+
+    def start(self) -> None:
+        """Ask for a start, without waiting for it."""
+
+    def gave_up(self) -> bool:
+        """Whether waiting any longer for a start is in vain."""
+
+
+def service_of(member: HostMember) -> Service:
+    return StaticPod(member) if member.runs_under == "kubelet" else SystemdService(member.unit)
+
+
+class SystemdService:
+    def __init__(self, unit: str) -> None:
+        self._unit = unit
+        self._restarts_at_start = 0
+
+    def pid(self) -> int | None:
+        return self._number("MainPID") or None
+
+    def stop(self) -> None:
+        run("systemctl", "stop", "--", self._unit)
+
+    def start(self) -> None:
+        with contextlib.suppress(RemedyError):
+            run("systemctl", "reset-failed", "--", self._unit)
+        run("systemctl", "start", "--no-block", "--", self._unit)
+        self._restarts_at_start = self._number("NRestarts")
+
+    def gave_up(self) -> bool:
+        state = unit_properties(self._unit, "ActiveState", "Job")
+        idle = state["ActiveState"] in (["failed"], ["inactive"]) and not any(state["Job"])
+        return idle or self._number("NRestarts") >= self._restarts_at_start + 2
+
+    def _number(self, name: str) -> int:
+        return int("".join(unit_properties(self._unit, name)[name]) or 0)
+
+
+class StaticPod:
+    """Stopping kubelet and then the processes takes seconds; moving the manifest away takes a minute."""
+
+    def __init__(self, member: HostMember) -> None:
+        self._kubelet = SystemdService(member.unit)
+        self._data_dir = os.path.normpath(member.container_data_dir)
+
+    def pid(self) -> int | None:
+        return next((process.pid for process in self._processes()), None)
+
+    def stop(self) -> None:
+        self._kubelet.stop()
+        # A surviving apiserver delays etcd's exit, and then hangs kubelet.
+        for apiserver in find_processes("kube-apiserver"):
+            _end(apiserver, _APISERVER_GRACE)
+        # A container that kubelet had just asked for can still come up.
+        while processes := self._processes():
+            _end(processes[0], _ETCD_GRACE)
+
+    def start(self) -> None:
+        self._kubelet.start()
+
+    def gave_up(self) -> bool:
+        return self._kubelet.gave_up()
+
+    def _processes(self) -> list[Process]:
+        return [
+            process
+            for process in find_processes("etcd")
+            if os.path.normpath(process.flag("data-dir") or process.environment().get("ETCD_DATA_DIR", ""))
+            == self._data_dir
+        ]
+
+
+def _end(process: Process, grace: float) -> None:
+    process.signal(signal.SIGTERM)
+    if not process.wait_for_exit(grace):
+        process.signal(signal.SIGKILL)
+        if not process.wait_for_exit(_ETCD_GRACE):
+            raise RemedyError(f"{process.argv[0]} (process {process.pid}) does not exit, even when killed.")

@@ -1,0 +1,42 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _etcd
+short_description: Private, talks to etcd from a host
+description:
+  - The collection's action plugins call this module. Its interface changes without notice.
+version_added: 1.0.0
+author:
+  - The remedy.etcd maintainers (!UNKNOWN)
+options:
+  request:
+    description: The call, as JSON.
+    type: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Use a public module, which calls this one
+  remedy.etcd.member_info:
+"""
+
+RETURN = r"""
+reply:
+  description: The call's value or error, as JSON.
+  type: str
+  returned: success
+"""
+
+from ..module_utils._agent import serve
+from ..module_utils._etcd.on_host import call
+
+
+def main() -> None:
+    serve(call)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,173 @@
+"""The base of the action plugins: options in, one workflow call, result out."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import json
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+import yaml
+from ansible.errors import AnsibleConnectionFailure
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ..doc_fragments._connection import ModuleDocFragment
+from ..module_utils._errors import RemedyError, ReplyLostError, decode_error
+from ..module_utils._etcd.connection import CREDENTIALS, parse_endpoints
+from ..module_utils._quantities import parse_duration, parse_size
+from ._etcd import Etcd
+from ._host_route import HostRoute
+from ._kube import Kube
+from ._pod_route import PodRoute
+from ._report import Report
+
+_Base: Any = ActionBase
+_display: Any = Display
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+def argument_spec(documentation: str) -> dict[str, Any]:
+    """A module's options, from its documentation, so that the two cannot disagree."""
+
+    def convert(options: dict[str, Any]) -> dict[str, Any]:
+        kept = ("type", "elements", "default", "choices", "required", "aliases")
+        return {
+            name: {key: option[key] for key in kept if key in option}
+            | ({"options": convert(option["suboptions"])} if "suboptions" in option else {})
+            for name, option in options.items()
+        }
+
+    pages = (yaml.load(text, _LOADER) for text in (ModuleDocFragment.DOCUMENTATION, documentation))
+    return convert({name: option for page in pages for name, option in page.get("options", {}).items()})
+
+
+class EtcdAction(_Base):  # type: ignore[misc]
+    documentation: ClassVar[str]
+    # mutually_exclusive, required_one_of and the like.
+    constraints: ClassVar[dict[str, Any]] = {}
+
+    def perform(self) -> None:
+        """Do the work, filling in `self.report`. Raise RemedyError to fail."""
+        raise NotImplementedError
+
+    def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        result: dict[str, Any] = super().run(tmp, task_vars)
+        self.task_vars = task_vars or {}
+        self.report = Report(self._show, bool(self._task.check_mode))
+        self._host_answered = False
+        self._facts: dict[str, Any] = {}
+        try:
+            self.options = self._validated_options()
+            self.perform()
+        except RemedyError as error:
+            self.report.result.update(error.result, failed=True, msg=str(error))
+        finally:
+            with contextlib.suppress(AnsibleConnectionFailure):
+                self._remove_tmp_path(self._connection._shell.tmpdir)
+        extras = {
+            "warnings": self.report.warnings,
+            "diff": self._task.diff and self.report.diff,
+            "ansible_facts": self._facts,
+        }
+        return {
+            **result,
+            "changed": self.report.changed,
+            **self.report.result,
+            **{key: value for key, value in extras.items() if value},
+        }
+
+    def duration(self, name: str) -> float:
+        return parse_duration(self.options[name], name)
+
+    def optional_duration(self, name: str) -> float | None:
+        return None if self.options[name] is None else self.duration(name)
+
+    def size(self, name: str) -> int:
+        return parse_size(self.options[name], name)
+
+    @functools.cached_property
+    def kube(self) -> Kube | None:
+        """The cluster's API, if the task names a kubeconfig. None is ever picked up from the environment."""
+        return Kube(self.options["kubeconfig"], self.options["context"]) if self.options["kubeconfig"] else None
+
+    @functools.cached_property
+    def etcd(self) -> Etcd:
+        options, timeout = self.options, self.duration("timeout")
+        if not 0 < timeout <= 3600:
+            raise RemedyError(f"timeout: {options['timeout']} is out of range. Give a duration above 0 and up to 1h.")
+        if options["context"] and not options["kubeconfig"]:
+            raise RemedyError("context needs kubeconfig. Give the path of the file that holds that context.")
+        parse_endpoints(options["endpoints"] or [])
+        access = {key: options[key] for key in ("endpoints", "validate_certs", *CREDENTIALS)} | {"timeout": timeout}
+        host = HostRoute(self.agent, access, options["route"])
+        if not self._wants_pods(host):
+            return Etcd(host, self.report)
+        if self.kube is None:
+            raise RemedyError("route: pod needs kubeconfig.")
+        return Etcd(PodRoute(self.kube, timeout), self.report)
+
+    def agent(self, module: str, request: dict[str, Any], idempotent: bool = True) -> Any:
+        """Run a private module on the task's host, and return its value or raise its error."""
+        try:
+            with self._quiet_connection(idempotent):
+                outcome = self._execute_module(
+                    module_name=f"remedy.etcd.{module}",
+                    module_args={"request": json.dumps(request)},
+                    task_vars=self.task_vars,
+                )
+        except AnsibleConnectionFailure as error:
+            if not self._host_answered:
+                raise
+            raise ReplyLostError(f"the connection to the host was lost ({str(error).strip()[:200]})") from None
+        # Keep the discovered interpreter, or every later task would search again.
+        self._facts.update(outcome.get("ansible_facts", {}))
+        if "reply" not in outcome:
+            detail = str(outcome.get("module_stderr") or outcome.get("module_stdout") or "").strip()[-300:]
+            if self._host_answered:
+                raise ReplyLostError(f"the call on the host ended without a reply ({detail or outcome.get('rc')})")
+            raise RemedyError(f"The host, which needs Python 3.9 or newer, failed: {outcome.get('msg')} {detail}")
+        self._host_answered = True
+        reply = json.loads(outcome["reply"])
+        if "error" in reply:
+            raise decode_error(reply["error"])
+        return reply["value"]
+
+    def _wants_pods(self, host: HostRoute) -> bool:
+        """A kubeconfig beside other connection options, or on an etcd host, serves only the Kubernetes checks."""
+        if self.options["route"] != "auto":
+            return bool(self.options["route"] == "pod")
+        if not self.options["kubeconfig"] or any(self.options[key] for key in ("endpoints", *CREDENTIALS)):
+            return False
+        return self._connection.transport == "local" or not host.installations()
+
+    @contextlib.contextmanager
+    def _quiet_connection(self, idempotent: bool) -> Iterator[None]:
+        """Keep raw replies, which can hold whole files, out of verbose logs, and keep SSH from resending a call."""
+        resends = not idempotent and self._connection.transport == "ssh"
+        no_log, retries = self._play_context.no_log, resends and self._connection.get_option("reconnection_retries")
+        # Only where replies are shown: it also hides why a connection failed.
+        self._play_context.no_log = no_log or _display().verbosity >= 3
+        if retries:
+            self._connection.set_option("reconnection_retries", 0)
+        try:
+            yield
+        finally:
+            self._play_context.no_log = no_log
+            if retries:
+                self._connection.set_option("reconnection_retries", retries)
+
+    def _validated_options(self) -> dict[str, Any]:
+        validator: Any = ArgumentSpecValidator
+        outcome = validator(argument_spec(self.documentation), **self.constraints).validate(dict(self._task.args))
+        if outcome.error_messages:
+            unknown = "Unknown option: " if outcome.unsupported_parameters else ""
+            raise RemedyError(unknown + " ".join(outcome.error_messages))
+        return dict(outcome.validated_parameters)
+
+    def _show(self, line: str) -> None:
+        # To standard error, which leaves a machine-readable callback's output whole.
+        if not self._task.no_log:
+            _display().display(f"  [{self.task_vars.get('inventory_hostname')}] {line}", stderr=True)

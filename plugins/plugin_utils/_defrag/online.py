@@ -1,0 +1,80 @@
+"""Defragment one running member. The request is sent once, whatever becomes of its reply."""
+
+from __future__ import annotations
+
+import time
+
+from ...module_utils._errors import RemedyError, ReplyLostError, TransientError
+from .._cluster import Cluster, Member
+from .._etcd import Etcd
+from .._guard import Guard
+from .._retry import retrying
+
+# How long a member that serves reads again may take to show that it did defragment.
+_EVIDENCE_PATIENCE = 10.0
+
+
+class Online:
+    stalls_clients = True
+
+    def __init__(self, etcd: Etcd, guard: Guard) -> None:
+        self._etcd = etcd
+        self._guard = guard
+        self._report = etcd.report
+
+    def select(self, cluster: Cluster, due: list[Member]) -> list[Member]:
+        return due
+
+    def check(self, cluster: Cluster, member: Member, timeout: float) -> None:
+        """The gate is all that an online defrag needs."""
+
+    def defragment(self, cluster: Cluster, member: Member, timeout: float) -> tuple[Cluster, float]:
+        request = {
+            "endpoint": member.endpoint,
+            "member_id": member.id,
+            "timeout": timeout,
+            "claim": self._guard.next_claim(member.name, timeout),
+        }
+        started = time.monotonic()
+        try:
+            reply = retrying(
+                lambda: self._etcd.route.call("defragment", **request),
+                min(self._guard.wait_timeout, 30),
+                self._report.waiting,
+                idempotent=False,
+            )
+        except ReplyLostError as lost:
+            self._report.changed = True
+            self._wait_out(member, str(lost))
+            return self._guard.pass_gate(), time.monotonic() - started
+        except RemedyError as error:
+            full = "no space left" in str(error).lower()
+            advice = "Free some space on its disk" if full else "Check its log"
+            raise RemedyError(f"The defrag of {member.name} failed: {error}. {advice}, then run this again.") from None
+        self._report.changed = True
+        return self._guard.pass_gate(), reply["seconds"]
+
+    def _wait_out(self, member: Member, cause: str) -> None:
+        def busy(cluster: Cluster) -> list[str]:
+            self._guard.keep_lock(cluster)
+            now = cluster.member(member.id)
+            return [] if now.serves_reads and not now.defragmenting else [f"{member.name} does not serve reads yet"]
+
+        def unchanged(cluster: Cluster) -> list[str]:
+            now = cluster.member(member.id)
+            done = 0 < now.db_size < member.db_size or (now.defrag_count or 0) > (member.defrag_count or 0)
+            return [] if done else [f"{member.name} shows no sign of the defrag"]
+
+        self._report.progress(f"no reply from {member.name} ({cause}); its defrag may still be running")
+        self._guard.work_in_flight = True
+        try:
+            self._etcd.wait_until(busy, self._guard.wait_timeout)
+            self._etcd.wait_until(unchanged, min(_EVIDENCE_PATIENCE, self._guard.wait_timeout))
+        except TransientError as error:
+            raise RemedyError(
+                f"The defrag of {member.name} got no reply ({cause}), and after waiting: {error}. "
+                f"It may still be running, so it was not sent again and no other member was touched. "
+                f"Do not restart {member.name} while it defragments; run this again once it answers."
+            ) from None
+        self._guard.work_in_flight = False
+        self._report.warn(f"The reply to the defrag of {member.name} was lost ({cause}), but the defrag finished.")

@@ -1,0 +1,133 @@
+"""Which member is defragmented next, and what that will cost. Pure."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from ...module_utils._errors import RemedyError
+from ...module_utils._quantities import MIB, format_size
+from .._cluster import Cluster, Member
+from .._libraries import require
+
+# Slow for a healthy disk, on purpose: a forecast that is too short costs more than one that is too long.
+_ASSUMED_BYTES_PER_SECOND = 50 * MIB
+_SLOWEST_BYTES_PER_SECOND = 5 * MIB
+_LOG_SEGMENT = 64 * MIB
+_DISARM_BELOW = 0.95
+
+# What can go wrong, and by minor version the first patch that has the fix.
+_KNOWN_BUGS = (
+    ("a crash during a defrag can leave members with different data", {(3, 5): 6}),
+    ("a defrag that fails, as on a full disk, can crash the member", {(3, 4): 35, (3, 5): 17}),
+    ("a defrag that overlaps a snapshot from the leader can corrupt data", {(3, 4): 38, (3, 5): 23, (3, 6): 5}),
+)
+
+
+@dataclass(frozen=True)
+class Criteria:
+    min_unused_percent: float
+    min_db_size: int
+    rule: str | None = None
+
+    def validate(self) -> None:
+        if not 0 <= self.min_unused_percent <= 100:
+            raise RemedyError(f"min_unused_percent: {self.min_unused_percent:g} is not between 0 and 100.")
+        self.judge(Member("1", "example", "http://example:2379", reachable=True, db_size=2, db_size_in_use=1))
+
+    def judge(self, member: Member, nospace: bool = False) -> tuple[bool, str]:
+        """Whether the member is due, and why."""
+        if member.is_learner:
+            return False, "a learner cannot be defragmented"
+        if nospace:
+            return True, "NOSPACE alarm"
+        if self.rule is not None:
+            return (True, "the rule holds") if self._rule_holds(member) else (False, "the rule does not hold")
+        if member.db_size < self.min_db_size:
+            return False, f"{format_size(member.db_size)} is below {format_size(self.min_db_size)}"
+        unused = f"{member.unused_percent:.0f}% unused"
+        if member.unused_percent < self.min_unused_percent:
+            return False, f"{unused} is below {self.min_unused_percent:g}%"
+        return True, unused
+
+    def _rule_holds(self, member: Member) -> bool:
+        jmespath, fields = require("jmespath"), _KnownFields(member.as_result())
+        example = "Write it like: db_size > `500000000` && unused_percent > `30`"
+        try:
+            verdict = jmespath.search(self.rule, fields)
+        except (jmespath.exceptions.JMESPathError, TypeError) as error:
+            raise RemedyError(
+                f"rule: {self.rule!r} is not valid JMESPath ({str(error).splitlines()[0]}). {example}"
+            ) from None
+        if not isinstance(verdict, bool):
+            raise RemedyError(f"rule: {self.rule!r} must give a boolean, but gave {verdict!r}. {example}")
+        return verdict
+
+
+class _KnownFields(dict[str, object]):
+    """JMESPath reads a misspelt field as null, which would quietly turn a rule off."""
+
+    def get(self, key: str, default: object = None) -> object:
+        if key not in self:
+            raise RemedyError(f"rule: a member has no field {key!r}. Its fields are {', '.join(self)}.")
+        return self[key]
+
+
+def due_members(cluster: Cluster, criteria: Criteria, finished: Collection[str] = ()) -> list[Member]:
+    """The members still to do, in order: followers first, the leader last."""
+    nospace = bool(cluster.alarmed("NOSPACE"))
+    due = [member for member in cluster.members if member.id not in finished and criteria.judge(member, nospace)[0]]
+    return sorted(due, key=lambda member: (member.is_leader, member.name))
+
+
+def should_compact(cluster: Cluster, criteria: Criteria) -> bool:
+    """Given consent. The few revisions that our own lock leaves behind do not count as history."""
+    newest = max(cluster.voters, key=lambda member: member.revision)
+    history = newest.revision - (newest.compact_revision or 0)
+    if cluster.alarmed("NOSPACE"):
+        return history > 0
+    large = criteria.rule is not None or any(member.db_size >= criteria.min_db_size for member in cluster.voters)
+    return large and history > 2 * len(cluster.voters) + 3
+
+
+def forecast_stall(member: Member, measured: Sequence[tuple[int, float]] = ()) -> tuple[float, str]:
+    """Seconds and their basis. `measured` holds bytes in use and seconds for each defrag of this run."""
+    past = (member.defrag_seconds or 0) / member.defrag_count if member.defrag_count else None
+    if measured:
+        return max(seconds * max(member.db_size_in_use, MIB) / max(size, MIB) for size, seconds in measured), "this run"
+    if past is not None:
+        return past, "past defrags"
+    return member.db_size_in_use / _ASSUMED_BYTES_PER_SECOND, "size"
+
+
+def scaled_timeout(member: Member, forecast: float) -> float:
+    return 60 + max(member.db_size / _SLOWEST_BYTES_PER_SECOND, 3 * forecast)
+
+
+def room_needed(member: Member) -> int:
+    """The copy, whose pages are nine tenths full, and the next log segment."""
+    return int(member.db_size_in_use * 1.1) + _LOG_SEGMENT
+
+
+def known_bugs(version: str) -> list[str]:
+    match = re.match(r"(\d+)\.(\d+)\.(\d+)", version)
+    if not match:
+        return []
+    major, minor, patch = map(int, match.groups())
+    return [
+        f"{effect} (fixed in {major}.{minor}.{fixed[major, minor]})"
+        for effect, fixed in _KNOWN_BUGS
+        if patch < fixed.get((major, minor), 0)
+    ]
+
+
+def can_diverge(version: str) -> bool:
+    return any(bug.startswith(_KNOWN_BUGS[0][0]) for bug in known_bugs(version))
+
+
+def still_full(cluster: Cluster, size_at_alarm: int) -> list[Member]:
+    """Members on which the alarm would come straight back. Where the quota is unknown, the alarm showed it."""
+    return [
+        member for member in cluster.members if member.db_size >= _DISARM_BELOW * (member.known_quota or size_at_alarm)
+    ]

@@ -1,0 +1,59 @@
+"""What stands against a defrag, beyond the gate: disk room, probes and known bugs. Pure."""
+
+from __future__ import annotations
+
+from ...module_utils._errors import RemedyError
+from ...module_utils._quantities import format_duration, format_size
+from .._cluster import Cluster, Member
+from .._hosts import HostFacts
+from .._rolling import can_restart
+from . import policy
+
+# kube-apiserver gives up on its etcd health check after this long.
+_NOTICEABLE_STALL = 2.0
+
+
+def require_room(due: list[Member], hosts: dict[str, HostFacts]) -> list[str]:
+    """Refuse where the disk is seen to be too full. Returns a warning for the disks that cannot be seen."""
+    unknown = []
+    for member in due:
+        facts, needed = hosts.get(member.id, {}), policy.room_needed(member)
+        if facts.get("free_space") is None:
+            unknown.append(member.name)
+        elif facts["free_space"] < needed:
+            raise RemedyError(
+                f"The disk of {member.name} is too full for a defrag: {facts.get('data_dir')} has "
+                f"{format_size(facts['free_space'])} of free space, and the copy needs {format_size(needed)}. "
+                "Free some space there, then run this again."
+            )
+    advice = "A defrag needs room for a copy of the data in use."
+    return [f"Free disk space is unknown for {', '.join(unknown)}. {advice}"] if unknown else []
+
+
+def version_warnings(due: list[Member]) -> list[str]:
+    return [
+        f"etcd {version} has known defrag bugs: {'; '.join(bugs)}. Plan an upgrade."
+        for version in sorted({member.version for member in due})
+        if (bugs := policy.known_bugs(version))
+    ]
+
+
+def stall_warnings(cluster: Cluster, member: Member, stall: float, facts: HostFacts) -> list[str]:
+    warnings = []
+    if (liveness := facts.get("liveness_seconds")) and stall >= liveness:
+        warnings.append(
+            f"The defrag of {member.name} is forecast to take {format_duration(stall)}, and its liveness probe allows "
+            f"about {format_duration(liveness)}: kubelet may kill it half-way. Relax the probe first."
+        )
+    pinned = any(len(endpoints) == 1 for endpoints in facts.get("apiserver_endpoints", []))
+    if (
+        stall >= _NOTICEABLE_STALL
+        and len(cluster.voters) >= 3
+        and can_restart(facts.get("platform", ""))
+        and not pinned
+    ):
+        warnings.append(
+            "An online defrag of this size stalls each member's clients for seconds. Where every apiserver lists "
+            "all members, the drain strategy avoids that (remedy_defrag_strategy: drain)."
+        )
+    return warnings

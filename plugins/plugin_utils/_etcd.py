@@ -1,0 +1,68 @@
+"""The one interface through which workflows reach a cluster, whatever the route."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Protocol
+
+from ..module_utils._errors import RemedyError, TransientError
+from ._cluster import Cluster, parse_cluster
+from ._discovery.installation import Installation
+from ._report import Report
+from ._retry import BRIEFLY, Deadline, retrying
+
+
+class Route(Protocol):
+    @property
+    def name(self) -> str:
+        """gateway, etcdctl or pod."""
+
+    def call(self, operation: str, **arguments: Any) -> Any:
+        """Run one method of Operations, once."""
+
+    def installations(self) -> list[Installation]:
+        """The members whose set-up this route can see."""
+
+    def free_space(self, installations: list[Installation]) -> list[int | None]: ...
+
+
+class Etcd:
+    def __init__(self, route: Route, report: Report) -> None:
+        self.route = route
+        self.report = report
+        self._known: list[str] = []
+
+    def call(self, operation: str, **arguments: Any) -> Any:
+        """Run an operation that is safe to repeat, retrying what is transient."""
+        return retrying(lambda: self.route.call(operation, **arguments), 4 * BRIEFLY, self.report.waiting)
+
+    def look(self) -> Cluster:
+        return retrying(self.look_once)
+
+    def look_once(self) -> Cluster:
+        # Members seen earlier are asked too, since the given endpoint may be the one in work.
+        cluster = parse_cluster(self.route.call("observe", known=self._known))
+        if all(member.problem_is_lasting for member in cluster.voters) and not cluster.alarms:
+            raise RemedyError(cluster.voters[0].problem)
+        self._known = [member.endpoint for member in cluster.voters if member.endpoint]
+        return self._with_configured_quotas(cluster) if self.route.name == "pod" else cluster
+
+    def wait_until(self, obstacles: Callable[[Cluster], list[str]], within: float | Deadline) -> Cluster:
+        """Look until nothing is in the way. At the deadline, a TransientError says what still is."""
+
+        def check() -> Cluster:
+            cluster = self.look_once()
+            if found := obstacles(cluster):
+                raise TransientError("; ".join(found))
+            return cluster
+
+        return retrying(check, within, self.report.waiting)
+
+    def _with_configured_quotas(self, cluster: Cluster) -> Cluster:
+        installations = self.route.installations()
+        members = []
+        for member in cluster.members:
+            configured = next((found.quota for found in installations if found.runs(member)), None)
+            members.append(replace(member, known_quota=member.known_quota or configured))
+        return replace(cluster, members=tuple(members))

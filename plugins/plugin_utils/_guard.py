@@ -1,0 +1,210 @@
+"""One member at a time: wait for other runs, pass the gate, and hold the lock."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import os
+import socket
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from ..module_utils._errors import NoSpaceError, RemedyError, TransientError
+from ..module_utils._quantities import format_duration
+from . import _gate as gate
+from ._cluster import Cluster
+from ._etcd import Etcd
+from ._retry import Deadline
+
+# How long trouble that was there before us may take to pass by itself.
+_PATIENCE = 10.0
+_LOCK_MARGIN = 60.0
+
+
+class Guard:
+    def __init__(self, etcd: Etcd, purpose: str, wait_timeout: float, repairing: str | None = None) -> None:
+        self.wait_timeout = wait_timeout
+        self.repairing = repairing
+        # Set while a member may still be busy: a failed run then leaves its lock to expire.
+        self.work_in_flight = False
+        self._etcd = etcd
+        self._report = etcd.report
+        self._purpose = purpose
+        self._token = uuid.uuid4().hex
+        self._claim: dict[str, Any] | None = None
+        self._claimed_at = 0.0
+        self._endpoint = ""
+        self._seen: Cluster | None = None
+
+    def await_turn(self) -> Cluster:
+        """The first look: wait out another run, then pass the gate. Writes nothing."""
+        deadline = Deadline(min(_PATIENCE, self.wait_timeout))
+        signs_of_work: set[str] = set()
+
+        def obstacles(cluster: Cluster) -> list[str]:
+            self._seen = cluster
+            # Another run, or its unfinished defrag, earns the full wait, anew whenever it moves on.
+            signs = {str(cluster.lock or ""), *(member.id for member in cluster.members if member.defragmenting)}
+            if signs - signs_of_work - {""}:
+                signs_of_work.update(signs)
+                deadline.extend(self.wait_timeout)
+            if cluster.lock and not _is_abandoned(cluster.lock):
+                if not self._report.check_mode:
+                    return [_describe(cluster.lock)]
+                self._report.warn(f"A real run would wait first: {_describe(cluster.lock)}.")
+            found = gate.obstacles(cluster, self.repairing)
+            if found and gate.is_hopeless(cluster, self.repairing):
+                raise self._refusal("; ".join(found))
+            return found
+
+        return self._wait(obstacles, deadline)
+
+    def pass_gate(self, also: Callable[[Cluster], list[str]] | None = None) -> Cluster:
+        """Look again, and wait until every voter is fit and `also` finds nothing in the way."""
+
+        def obstacles(cluster: Cluster) -> list[str]:
+            self._seen = cluster
+            self.keep_lock(cluster)
+            found = gate.obstacles(cluster, self.repairing)
+            if cluster.alarmed("CORRUPT"):
+                raise self._refusal("; ".join(found))
+            return found or (also(cluster) if also else [])
+
+        return self._wait(obstacles, Deadline(self.wait_timeout))
+
+    @contextlib.contextmanager
+    def exclusive(self, cluster: Cluster, member: str, seconds: float) -> Iterator[Cluster]:
+        """Hold the lock for a step of that length. Yields a fresh look that has passed the gate: plan from that."""
+        with contextlib.ExitStack() as stack:
+            in_line = False
+            while True:
+                try:
+                    if self.take(cluster, member, seconds):
+                        break
+                except NoSpaceError:
+                    if in_line:
+                        self._report.warn("NOSPACE refuses the lock, so only the gate keeps other operators apart.")
+                        break
+                    stack.enter_context(_turn_on_this_controller(cluster.id))
+                    in_line = True
+                cluster = self.await_turn()
+            try:
+                yield self.pass_gate()
+            except RemedyError:
+                if not self.work_in_flight:
+                    self._release()
+                raise
+            self._release()
+
+    def take(self, cluster: Cluster, member: str, seconds: float) -> bool:
+        if cluster.alarmed("NOSPACE"):
+            raise NoSpaceError("The NOSPACE alarm is active.")
+        replaces = [None, self._token]
+        if cluster.lock and _is_abandoned(cluster.lock):
+            self._report.progress(f"taking over the lock of a run that has ended ({cluster.lock.get('holder')})")
+            replaces.append(cluster.lock.get("token"))
+        claim = self._new_claim(member, seconds)
+        self._endpoint = cluster.serving[0].endpoint
+        if not self._etcd.call("hold_lock", endpoint=self._endpoint, claim=claim, replaces=replaces):
+            return False
+        self._claim, self._claimed_at = claim, time.monotonic()
+        return True
+
+    def next_claim(self, member: str, seconds: float) -> dict[str, Any] | None:
+        """The claim for the next step, for an operation that writes it just before it acts."""
+        if self._claim:
+            self._claim, self._claimed_at = self._new_claim(member, seconds), time.monotonic()
+        return self._claim
+
+    def renew(self, cluster: Cluster, member: str, seconds: float) -> None:
+        """Check that the lock is still ours, and size it to the next step."""
+        claim = self.next_claim(member, seconds)
+        with contextlib.suppress(NoSpaceError):
+            endpoint = cluster.serving[0].endpoint
+            if claim and not self._etcd.call("hold_lock", endpoint=endpoint, claim=claim, replaces=[self._token]):
+                raise RemedyError("This run's lock expired or was taken over. Run it again.")
+
+    def pause(self, cluster: Cluster, seconds: float) -> None:
+        """Let clients and caches recover before the next member."""
+        if seconds:
+            self.renew(cluster, "", seconds)
+            self._report.progress(f"pausing {format_duration(seconds)} before the next member")
+            time.sleep(seconds)
+
+    def _new_claim(self, member: str, seconds: float) -> dict[str, Any]:
+        return {
+            "token": self._token,
+            "holder": f"{os.environ.get('USER') or os.getuid()}@{socket.gethostname()}",
+            "purpose": self._purpose,
+            "member": member,
+            "ttl": seconds + _LOCK_MARGIN,
+            "pid": os.getpid(),
+            "process_table": _process_table(),
+        }
+
+    def keep_lock(self, cluster: Cluster) -> None:
+        if cluster.serving:
+            self._endpoint = cluster.serving[0].endpoint
+            if self._claim and time.monotonic() - self._claimed_at > self._claim["ttl"] - _LOCK_MARGIN / 2:
+                self.renew(cluster, self._claim["member"], self._claim["ttl"] - _LOCK_MARGIN)
+
+    def _release(self) -> None:
+        if self._claim:
+            try:
+                self._etcd.call("release_lock", endpoint=self._endpoint, token=self._token)
+            except RemedyError as error:
+                self._report.warn(f"The lock was not released, and will expire by itself: {error}")
+            self._claim = None
+
+    def _wait(self, obstacles: Callable[[Cluster], list[str]], deadline: Deadline) -> Cluster:
+        try:
+            return self._etcd.wait_until(obstacles, deadline)
+        except TransientError as error:
+            raise self._refusal(str(error)) from None
+
+    def _refusal(self, cause: str) -> RemedyError:
+        if self._seen is None:
+            return RemedyError(f"{cause}. Check the endpoints, and that etcd is running.")
+        locked = cause.startswith("the lock is held")
+        advice = "Let that run end, or raise wait_timeout." if locked else gate.way_out(self._seen)
+        return RemedyError(f"It is not safe to go on with {self._purpose}: {cause.rstrip('.')}. {advice}")
+
+
+def _describe(claim: dict[str, Any]) -> str:
+    work = " of ".join(str(claim[key]) for key in ("purpose", "member") if claim.get(key))
+    return f"the lock is held by {claim.get('holder', 'an unknown holder')}" + (f" for {work}" if work else "")
+
+
+def _process_table() -> str | None:
+    """Names this boot's process table. Only within the same one does a process id mean anything."""
+    try:
+        return f"{Path('/proc/sys/kernel/random/boot_id').read_text().strip()}/{os.readlink('/proc/self/ns/pid')}"
+    except OSError:
+        return None
+
+
+def _is_abandoned(claim: dict[str, Any]) -> bool:
+    """Whether the holder provably ran here and has ended. Its member may still be busy; the gate sees to that."""
+    if not claim.get("process_table") or claim["process_table"] != _process_table():
+        return False
+    try:
+        os.kill(claim["pid"], 0)
+        return "State:\tZ" in Path(f"/proc/{claim['pid']}/status").read_text()
+    except ProcessLookupError:
+        return True
+    except OSError:
+        return False
+
+
+@contextlib.contextmanager
+def _turn_on_this_controller(cluster_id: str) -> Iterator[None]:
+    """Keeps this user's runs, and the forks of one play, apart while etcd cannot."""
+    path = Path("~/.ansible/tmp").expanduser() / f"remedy-etcd-{cluster_id}.lock"
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            fcntl.flock(stack.enter_context(path.open("w")), fcntl.LOCK_EX)
+        yield

@@ -1,0 +1,34 @@
+"""What a task tells its user: progress as it goes, and a result that stays true if it fails half-way."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Callable
+from typing import Any
+
+_REMINDER_INTERVAL = 10.0
+
+
+class Report:
+    def __init__(self, show: Callable[[str], None], check_mode: bool = False) -> None:
+        self.progress = show
+        self.check_mode = check_mode
+        self.changed = False
+        self.result: dict[str, Any] = {}
+        self.warnings: list[str] = []
+        self.diff: dict[str, Any] | list[dict[str, Any]] | None = None
+        self._last_wait = ("", 0.0)
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+            # A warning about a step is of most use before it, and Ansible shows warnings only at the task's end.
+            self.progress(f"warning: {message}")
+
+    def waiting(self, reason: str) -> None:
+        """Say why we wait: when the reason changes, and now and then."""
+        gist, now = re.sub(r"\d+ (entries|s)\b", "", reason), time.monotonic()
+        if gist != self._last_wait[0] or now - self._last_wait[1] >= _REMINDER_INTERVAL:
+            self._last_wait = (gist, now)
+            self.progress(f"waiting: {reason}")

@@ -1,0 +1,61 @@
+"""The `member_info` workflow."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..module_utils._errors import RemedyError, TransientError
+from . import _gate as gate
+from ._cluster import Cluster
+from ._etcd import Etcd
+from ._host_route import HostRoute
+from ._hosts import describe_hosts
+
+QUOTA_WARNING_PERCENT = 80
+
+
+def describe_cluster(cluster: Cluster) -> dict[str, Any]:
+    return {
+        "healthy": gate.is_healthy(cluster),
+        "problems": _problems(cluster),
+        "cluster_id": cluster.id,
+        "leader": cluster.leader.name if cluster.leader else None,
+        "fault_tolerance": cluster.fault_tolerance,
+        "alarms": [
+            {"alarm": alarm.type, "member": cluster.name_of(alarm.member_id), "member_id": alarm.member_id}
+            for alarm in cluster.alarms
+        ],
+        "members": [member.as_result() for member in cluster.members],
+    }
+
+
+def report_status(etcd: Etcd, wait_timeout: float | None, discover: bool) -> None:
+    """With a wait_timeout, fail unless the cluster is healthy by then."""
+    report, route = etcd.report, etcd.route
+
+    def obstacles(cluster: Cluster) -> list[str]:
+        report.result.update(describe_cluster(cluster))
+        return _problems(cluster)
+
+    try:
+        cluster = etcd.look() if wait_timeout is None else etcd.wait_until(obstacles, wait_timeout)
+    except TransientError as error:
+        if isinstance(route, HostRoute) and route.chosen:
+            report.result["discovery"] = route.chosen.as_result()
+        if "members" in report.result:
+            raise RemedyError(f"The cluster was not healthy within {wait_timeout:g} s: {error}.") from None
+        raise RemedyError(f"{error}. Check the endpoints, and that etcd is running.", healthy=False) from None
+    report.result.update(describe_cluster(cluster), route=route.name)
+    if isinstance(route, HostRoute):
+        report.result["sources"] = route.sources
+        if discover or route.chosen:
+            found = describe_hosts(route, cluster)
+            report.result["discovery"] = found[0] if len(found) == 1 else None
+    for member in cluster.members:
+        if member.known_quota and member.db_size >= member.quota * QUOTA_WARNING_PERCENT / 100:
+            report.warnings.append(f"{member.name} is at {100 * member.db_size / member.quota:.0f}% of its quota.")
+
+
+def _problems(cluster: Cluster) -> list[str]:
+    full = [f"{cluster.name_of(member_id)} raised the NOSPACE alarm" for member_id in cluster.alarmed("NOSPACE")]
+    return [*gate.obstacles(cluster), *full]

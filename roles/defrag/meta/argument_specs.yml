@@ -1,0 +1,38 @@
+---
+argument_specs:
+  main:
+    short_description: Snapshot and defragment each etcd cluster that needs it
+    description:
+      - It also takes the connection, snapshot, pause and consent variables of the C(remedy.etcd.cluster) role.
+    options:
+      remedy_defrag_strategy:
+        description: V(online) defragments running members; V(drain) stops each one for it.
+        type: str
+        choices: [online, drain]
+        default: online
+      remedy_min_unused_percent:
+        description: The unused share from which a member is due.
+        type: float
+        default: 45
+      remedy_min_db_size:
+        description: Smaller databases are left alone.
+        type: str
+        default: 100MiB
+      remedy_rule:
+        description: A JMESPath expression on a member, in place of the two thresholds.
+        type: str
+      remedy_defrag_timeout:
+        description: How long to wait for one member's reply. By default it is scaled to size.
+        type: str
+      remedy_move_leader:
+        description: Move leadership to a finished member before the leader's turn.
+        type: bool
+        default: true
+      remedy_compact:
+        description: Consent to discard all history first.
+        type: bool
+        default: false
+      remedy_disarm:
+        description: Clear NOSPACE once every member is under its quota.
+        type: bool
+        default: true

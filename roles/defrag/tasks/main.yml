@@ -1,0 +1,7 @@
+---
+- name: Defragment each cluster
+  ansible.builtin.import_role:
+    name: remedy.etcd.cluster
+  vars:
+    _remedy_role: defrag
+    _remedy_changes: true

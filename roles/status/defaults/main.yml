@@ -1,0 +1,2 @@
+---
+remedy_status_require_healthy: false
