@@ -1,6 +1,7 @@
 """Real faults that need no root: a defrag that lasts, and a network path that fails."""
 
 import contextlib
+import math
 import socket
 import struct
 import threading
@@ -56,7 +57,8 @@ class Proxy:
 
     def __init__(self, port, target):
         self.port, self._target = port, target
-        self.resets_due = 0
+        # How many of the next connections are reset, and how many bytes of reply a connection carries before it drops.
+        self.resets_due, self.reply_limit = 0, math.inf
         self._stalled = ()
         self._changed = threading.Condition()
         self._sockets = set()
@@ -103,13 +105,13 @@ class Proxy:
             self._sockets |= {near, far}
             opening = near.recv(200, socket.MSG_PEEK)
             threading.Thread(target=self._pump, args=(near, far, opening), daemon=True).start()
-            self._pump(far, near, opening)
+            self._pump(far, near, opening, self.reply_limit)
             self._sockets -= {near, far}
 
-    def _pump(self, source, sink, opening):
+    def _pump(self, source, sink, opening, limit=math.inf):
         with contextlib.suppress(OSError):
             sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            while data := source.recv(65536):
+            while (data := source.recv(65536)) and (limit := limit - len(data)) >= 0:
                 with self._changed:
                     self._changed.wait_for(lambda: not opening.startswith(self._stalled))
                 sink.sendall(data)
