@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from ...module_utils._errors import RemedyError
 from ...module_utils._quantities import MIB, format_size
@@ -52,10 +53,14 @@ class Criteria:
         return True, unused
 
     def _rule_holds(self, member: Member) -> bool:
-        jmespath, fields = require("jmespath"), _KnownFields(member.as_result())
+        jmespath, fields = require("jmespath"), member.as_result()
         example = "Write it like: db_size > `500000000` && unused_percent > `30`"
         try:
-            verdict = jmespath.search(self.rule, fields)
+            expression = jmespath.compile(self.rule)
+            # JMESPath reads a misspelt field as null, which would quietly turn the rule off.
+            for name in set(_fields_in(expression.parsed)) - set(fields):
+                raise RemedyError(f"rule: a member has no field {name!r}. Its fields are {', '.join(fields)}.")
+            verdict = expression.search(fields)
         except (jmespath.exceptions.JMESPathError, TypeError) as error:
             raise RemedyError(
                 f"rule: {self.rule!r} is not valid JMESPath ({str(error).splitlines()[0]}). {example}"
@@ -65,13 +70,12 @@ class Criteria:
         return verdict
 
 
-class _KnownFields(dict[str, object]):
-    """JMESPath reads a misspelt field as null, which would quietly turn a rule off."""
-
-    def get(self, key: str, default: object = None) -> object:
-        if key not in self:
-            raise RemedyError(f"rule: a member has no field {key!r}. Its fields are {', '.join(self)}.")
-        return self[key]
+def _fields_in(node: dict[str, Any]) -> Iterator[str]:
+    if node["type"] == "field":
+        yield node["value"]
+    for child in node["children"]:
+        if isinstance(child, dict):
+            yield from _fields_in(child)
 
 
 def due_members(cluster: Cluster, criteria: Criteria, finished: Collection[str] = ()) -> list[Member]:
