@@ -27,4 +27,4 @@ class ActionModule(EtcdAction):
         except RemedyError as error:
             result.update(error.result, error=str(error))
         except AnsibleConnectionFailure as error:
-            result["error"] = f"The host is unreachable: {str(error).strip()}"
+            result.update(error=f"The host is unreachable: {str(error).strip()}", host_unreachable=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import json
+import os
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
@@ -57,6 +58,7 @@ class EtcdAction(_Base):  # type: ignore[misc]
         result: dict[str, Any] = super().run(tmp, task_vars)
         self.task_vars = task_vars or {}
         self.report = Report(self._show, bool(self._task.check_mode))
+        self._controller_pid = os.getppid()
         self._host_answered = False
         self._facts: dict[str, Any] = {}
         try:
@@ -168,6 +170,9 @@ class EtcdAction(_Base):  # type: ignore[misc]
         return dict(outcome.validated_parameters)
 
     def _show(self, line: str) -> None:
+        # A worker can outlive its killed controller. Every step is announced here first, so here it stops.
+        if os.getppid() != self._controller_pid:
+            os._exit(1)
         # To standard error, which leaves a machine-readable callback's output whole.
         if not self._task.no_log:
             _display().display(f"  [{self.task_vars.get('inventory_hostname')}] {line}", stderr=True)

@@ -24,7 +24,8 @@ class Report:
         if message not in self.warnings:
             self.warnings.append(message)
             # A warning about a step is of most use before it, and Ansible shows warnings only at the task's end.
-            self.progress(f"warning: {message}")
+            if not self.check_mode:
+                self.progress(f"warning: {message}")
 
     def waiting(self, reason: str) -> None:
         """Say why we wait: when the reason changes, and now and then."""

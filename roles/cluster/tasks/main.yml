@@ -44,5 +44,5 @@
 
 - name: Fail where the work failed
   ansible.builtin.fail:
-    msg: "{{ _remedy_failure }}"
-  when: _remedy_failure | length > 0
+    msg: "{{ _remedy_failure or _remedy_located.error }}"
+  when: _remedy_failure | length > 0 or _remedy_located.host_unreachable is defined
