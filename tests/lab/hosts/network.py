@@ -4,7 +4,6 @@ import contextlib
 import ctypes
 import os
 import signal
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from .machine import run
@@ -40,22 +39,31 @@ class Network:
     def remove(self):
         for namespace in NAMESPACES.glob(self._prefix + "*"):
             # SSH masters that Ansible left behind would keep the namespace alive.
-            for pid in run("ip", "netns", "pids", namespace.name, check=False).stdout.split():
+            pids = run("ip", "netns", "pids", namespace.name, check=False).stdout.split()
+            for pid in set(pids) - {str(os.getpid())}:
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(int(pid), signal.SIGKILL)
             run("ip", "netns", "delete", namespace.name)
 
+    @contextlib.contextmanager
+    def inside(self, node="controller"):
+        """Move this thread into a node's network. Sockets, threads and processes that it makes there stay there."""
+        with open("/proc/thread-self/ns/net") as home, open(NAMESPACES / (self._prefix + node)) as namespace:
+            _join(namespace)
+            try:
+                yield
+            finally:
+                _join(home)
+
     def call(self, function, *args, **kwargs):
-        """Call `function` in the controller's namespace. Sockets that it makes stay there."""
-
-        def inside():
-            with open(NAMESPACES / self._controller) as namespace:
-                if ctypes.CDLL(None, use_errno=True).setns(namespace.fileno(), CLONE_NEWNET) != 0:
-                    raise OSError(ctypes.get_errno(), "cannot enter the lab's network")
+        """Call `function` in the controller's network."""
+        with self.inside():
             return function(*args, **kwargs)
-
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(inside).result()
 
     def _ip(self, node, *commands):
         run(*self.enter(node), "ip", "-batch", "-", input="\n".join(commands) + "\n")
+
+
+def _join(namespace):
+    if ctypes.CDLL(None, use_errno=True).setns(namespace.fileno(), CLONE_NEWNET) != 0:
+        raise OSError(ctypes.get_errno(), "cannot enter the lab's network")
