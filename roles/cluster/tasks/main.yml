@@ -7,7 +7,7 @@
     - name: Look at this host's cluster
       remedy.etcd._locate:
         recover: "{{ _remedy_changes }}"
-        discover: "{{ _remedy_changes }}"
+        discover: "{{ _remedy_changes or _remedy_works_in_outage }}"
         wait_timeout: "{{ remedy_wait_timeout }}"
       register: _remedy_located
 
@@ -23,7 +23,8 @@
         _remedy_summary: []
         _remedy_snapshot_lines: []
       vars:
-        _speaks_for_itself: "{{ _remedy_places[inventory_hostname].coordinates | default(not _remedy_places) }}"
+        _coordinates: "{{ _remedy_places[inventory_hostname].coordinates | default(false) }}"
+        _speaks_for_itself: "{{ not _remedy_places or (_coordinates and not _remedy_works_in_outage) }}"
 
     - name: Run the operation
       ansible.builtin.import_tasks: attempt.yml
@@ -35,7 +36,7 @@
         name: "remedy.etcd.{{ _remedy_role }}"
         tasks_from: summary
         rolespec_validate: false
-      when: _remedy_place.coordinates | default(false) and _remedy_located.error is undefined
+      when: _remedy_place.coordinates | default(false) and (_remedy_located.error is undefined or _remedy_works_in_outage)
 
 - name: Summary  # noqa: run-once[task]
   ansible.builtin.debug:

@@ -11,5 +11,7 @@ _remedy_connection:
   kubeconfig: "{{ remedy_kubeconfig | default(omit, true) }}"
   context: "{{ remedy_context | default(omit, true) }}"
   route: "{{ remedy_route | default(omit, true) }}"
+# Set by a role that has work to do even where no member answers.
+_remedy_works_in_outage: "{{ _remedy_expects_outage | default(false) }}"
 _remedy_unharmed: "{{ _remedy_place | remedy.etcd._unharmed(hostvars, ansible_play_batch) }}"
 _remedy_coordinates: "{{ _remedy_place.coordinates | default(false) and _remedy_unharmed }}"
