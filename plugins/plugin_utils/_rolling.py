@@ -110,6 +110,10 @@ class LocalMember:
                 ) from None
         guard.work_in_flight = False
         self.host.forget_host()
+        if record.get("left_stopped"):
+            raise RemedyError(
+                f"{record['error']} {member.name} is stopped. Remove the cause and run the rejoin playbook."
+            )
         if not record["applied"]:
             raise RemedyError(f"{record['error']} {member.name} was put back as it was, and is running.")
         return dict(record)

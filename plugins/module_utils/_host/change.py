@@ -14,6 +14,8 @@ class Change(abc.ABC):
 
     # A member that comes back as a learner answers status but serves no reads.
     serves_reads_afterwards = True
+    # Read after `undo`. False keeps the member stopped, where what it was put back to is not safe to start.
+    runs_after_undo = True
 
     def __init__(
         self, member: HostMember, options: dict[str, Any], notes: dict[str, Any], save_notes: Callable[[], None]

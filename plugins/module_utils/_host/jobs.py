@@ -25,20 +25,20 @@ def restart(job: dict[str, Any], access: dict[str, Any], check_mode: bool) -> di
     work.change.check()
     if check_mode:
         return work.record
-    with _host_lock():
+    with host_lock():
         if path in journal.unfinished():
             raise RemedyError(f"An earlier job on this member is unfinished ({path}). Run this again to settle it.")
-        return _detached(work, work.perform)
+        return detached(work.perform)
 
 
 def settle(data_dir: str, access: dict[str, Any]) -> dict[str, Any] | None:
     """Wait for a running job, finish or undo a killed one, and return the last job's record."""
-    with _host_lock():
+    with host_lock():
         record = journal.load(journal.path_for(data_dir))
         if record is None or record["step"] == "done":
             return record
         work = Restart(record, _health_check(access))
-        return _detached(work, work.recover)
+        return detached(work.recover)
 
 
 def _health_check(access: dict[str, Any]) -> HealthCheck:
@@ -49,7 +49,8 @@ def _health_check(access: dict[str, Any]) -> HealthCheck:
 
 
 @contextlib.contextmanager
-def _host_lock() -> Iterator[None]:
+def host_lock() -> Iterator[None]:
+    """One job at a time on this host. A detached child holds it for as long as it lives."""
     os.makedirs(journal.STATE_FOLDER, mode=0o700, exist_ok=True)
     descriptor = os.open(journal.STATE_FOLDER, os.O_RDONLY)
     try:
@@ -60,7 +61,8 @@ def _host_lock() -> Iterator[None]:
         os.close(descriptor)
 
 
-def _detached(work: Restart, action: Callable[[], None]) -> dict[str, Any]:
+def detached(action: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """What `action` returns, from a child that goes on if this process or its connection ends."""
     reader, writer = os.pipe()
     child = os.fork()
     if child == 0:
@@ -68,8 +70,7 @@ def _detached(work: Restart, action: Callable[[], None]) -> dict[str, Any]:
             os.close(reader)
             _leave_session()
             try:
-                action()
-                report = {"record": work.record}
+                report = {"record": action()}
             except Exception as error:
                 report = {"error": encode_error(RemedyError(str(error)))}
             with open(writer, "w", encoding="utf-8") as pipe:

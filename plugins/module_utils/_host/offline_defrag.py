@@ -47,6 +47,8 @@ class OfflineDefrag(Change):
         if self._tool_is_in_container:
             # It disappears with the container.
             shutil.copy(self.options["tool"], self._tool_copy)
+            # Find out now, not with the member stopped, if it cannot run there, as on a noexec mount.
+            run(self._tool_copy, "version")
 
     def apply(self) -> None:
         # As the file's owner, so that etcd can open the new file even if this job dies before it is handed back.

@@ -29,7 +29,7 @@ class Restart:
         self._check_health = check_health
         self.change = CHANGES[record["kind"]](self._member, record["options"], record["notes"], self._save)
 
-    def perform(self) -> None:
+    def perform(self) -> dict[str, Any]:
         try:
             self._enter("prepare")
             self.change.prepare()
@@ -47,8 +47,9 @@ class Restart:
             self._put_back()
         else:
             self._finish(applied=True)
+        return self.record
 
-    def recover(self) -> None:
+    def recover(self) -> dict[str, Any]:
         """Finish or undo a job that was killed. A member that answers is not stopped again: no gate has been passed."""
         step = self.record["step"]
         self.record.setdefault("error", f"The job was killed at the step '{step}'.")
@@ -63,6 +64,7 @@ class Restart:
                 self._finish(applied=True)
         else:
             self._put_back()
+        return self.record
 
     def _put_back(self) -> None:
         try:
@@ -70,7 +72,9 @@ class Restart:
                 self._enter("undo")
                 self._service.stop()
                 self.change.undo()
-            if self.record["step"] != "prepare":
+            if not self.change.runs_after_undo:
+                self.record["left_stopped"] = True
+            elif self.record["step"] != "prepare":
                 self._start(serving_reads=False)
         except (RemedyError, OSError) as error:
             raise RemedyError(
