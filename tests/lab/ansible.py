@@ -117,6 +117,9 @@ class Ansible:
     lists folders to put first on PATH, and `env` adds variables.
     """
 
+    # A folder in which modules that run on this machine keep their bytecode. Tests set it.
+    bytecode = None
+
     def __init__(self, inventory=None, hosts=("localhost",), prefix=(), path=(), env=None, python=None):
         if inventory is None:
             local = {"ansible_connection": "local", "ansible_python_interpreter": str(python or programs.python39())}
@@ -170,6 +173,8 @@ class Ansible:
             # Ansible takes `~` on a local host from the password file, not from HOME.
             "ANSIBLE_REMOTE_TMP": f"/tmp/remedy-ansible-{os.getuid()}",
             "ANSIBLE_PIPELINING": True,
+            "PYTHONPATH": self.bytecode and Path(__file__).with_name("bytecode"),
+            "REMEDY_LAB_BYTECODE": self.bytecode,
             **self.env,
             **extra,
         }

@@ -24,18 +24,18 @@ ALONE = {**EAGER, "allow_downtime": True}
 PATIENT = {**ALONE, "timeout": "1h", "wait_timeout": "1h"}
 
 TRANSPORTS = {
-    "tls": dict(version="3.4", tls=True),
-    "ipv6": dict(version="3.4", ipv6=True),
-    "ipv6-mutual-tls": dict(version="3.5", ipv6=True, tls="mutual"),
-    "password": dict(version="3.4", password=SECRET),
+    "tls": {"version": "3.4", "tls": True},
+    "ipv6": {"version": "3.4", "ipv6": True},
+    "ipv6-mutual-tls": {"version": "3.5", "ipv6": True, "tls": "mutual"},
+    "password": {"version": "3.4", "password": SECRET},
 }
 WITHOUT_GATEWAY = {
-    "config-file-on-3.4": dict(version="3.4", gateway=False, config_file=True),
-    "switched-off": dict(version="3.5", gateway=False, tls=True),
-    "http-on-its-own-port": dict(version="3.5", gateway="split", tls="mutual"),
-    "http-on-its-own-plain-port": dict(version="3.5", gateway="split"),
-    "server-certificate-lacks-client-auth": dict(version="3.4", gateway="no-client-auth", tls="mutual"),
-    "common-name-with-authentication": dict(version="3.5", tls="mutual", password=SECRET),
+    "config-file-on-3.4": {"version": "3.4", "gateway": False, "config_file": True},
+    "switched-off": {"version": "3.5", "gateway": False, "tls": True},
+    "http-on-its-own-port": {"version": "3.5", "gateway": "split", "tls": "mutual"},
+    "http-on-its-own-plain-port": {"version": "3.5", "gateway": "split"},
+    "server-certificate-lacks-client-auth": {"version": "3.4", "gateway": "no-client-auth", "tls": "mutual"},
+    "common-name-with-authentication": {"version": "3.5", "tls": "mutual", "password": SECRET},
 }
 
 
