@@ -1,36 +1,46 @@
 VENV ?= .venv
 PYTHON ?= python3
+WORKERS ?= 3
 BIN := $(abspath $(VENV))/bin
-export PATH := $(BIN):$(PATH)
+READY := $(VENV)/.installed
+SYSTEM_PACKAGES := e2fsprogs iproute2 mmdebstrap mount openssh-client util-linux
 
-.PHONY: test lint types pytest demo bench lab-up lab-down
+export PATH := $(BIN):$(PATH)
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: test lint types pytest demo bench lab-up lab-down system-packages
 
 test: lint types pytest
 
-$(VENV)/.installed: tests/requirements.txt
+$(READY): tests/requirements.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet -r tests/requirements.txt
 	touch $@
 
-lint: $(VENV)/.installed
+lint: $(READY)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/ansible-lint
 
-types: $(VENV)/.installed
+types: $(READY)
 	$(BIN)/mypy
 
-pytest: $(VENV)/.installed
-	$(BIN)/pytest -n 3 --dist loadgroup $(ARGS)
+pytest: $(READY)
+	$(BIN)/pytest -n $(WORKERS) --dist loadgroup $(ARGS)
 
-demo: $(VENV)/.installed
+demo: $(READY)
 	$(BIN)/python -m tests.lab.demo
 
-bench: $(VENV)/.installed
+bench: $(READY)
 	$(BIN)/python -m tests.bench $(ONLY)
 
-lab-up: $(VENV)/.installed
+lab-up: $(READY)
 	$(BIN)/python -m tests.lab.hosts up $(FORM)
 
-lab-down: $(VENV)/.installed
+lab-down: $(READY)
 	$(BIN)/python -m tests.lab.hosts down
+
+# For the tests that run as root. Debian and Ubuntu.
+system-packages:
+	apt-get update -qq
+	DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $(SYSTEM_PACKAGES)
