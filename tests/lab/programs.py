@@ -63,13 +63,17 @@ def kubernetes_bin():
 
 
 @functools.cache
+def python(series):
+    pyenv, name = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv"), f"python{series}"
+    for candidate in (*sorted(pyenv.glob(f"versions/{series}.*/bin/{name}")), shutil.which(name)):
+        if candidate and f"Python {series}." in _version(candidate):
+            return Path(candidate)
+    return _cached(f"python-{series}", functools.partial(_from_conda, [f"python={series}"])) / name
+
+
 def python39():
     """The oldest interpreter that etcd hosts may have."""
-    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
-    for candidate in (*sorted(pyenv.glob("versions/3.9*/bin/python3.9")), shutil.which("python3.9")):
-        if candidate and "Python 3.9." in _version(candidate):
-            return Path(candidate)
-    return _cached("python-3.9", functools.partial(_from_conda, ["python=3.9"])) / "python3.9"
+    return python("3.9")
 
 
 def debian_mirror():

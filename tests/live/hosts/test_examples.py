@@ -1,0 +1,60 @@
+"""The example playbook and the restore guide, run as they are written."""
+
+import re
+
+from tests.lab.ansible import ROOT
+from tests.lab.hosts.lab import HostLab
+from tests.lab.server_log import History
+from tests.release.tools import run
+
+
+def test_the_site_playbook(systemd_lab):
+    systemd_lab.fragment(4)
+    history, backup_host = History(systemd_lab.hosts), systemd_lab.hosts[-1]
+    backup_host.run("rm -rf /var/backups/etcd")
+
+    def play(**options):
+        variables = {"defrag_from": "1MB", "defrag_pause": 0}
+        return systemd_lab.ansible.playbook(ROOT / "examples/site.yml", variables, **options).succeeded()
+
+    checked = play(check=True, diff=True)
+    assert checked.changed
+    assert re.search(r"^-node1: .* MiB$", checked.output, re.MULTILINE), checked.output
+    assert (history.defrags(), backup_host.exists("/var/backups/etcd")) == ([], False)
+
+    applied = play()
+    assert len(history.defrags()) == 3
+    assert "Free disk space is unknown" not in applied.output
+    assert [host for host in systemd_lab.hosts if host.exists(applied.of("snapshot")[0]["path"])] == [backup_host]
+    assert not play().changed
+
+
+def test_the_restore_guide_brings_back_a_cluster_that_lost_quorum(tmp_path):
+    save, stop, restore, start, status = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/restore.md").read_text(), re.S)
+    with HostLab("systemd") as lab:
+
+        def typed(command):
+            settings = {"ANSIBLE_COLLECTIONS_PATH": ROOT / "collections"}
+            return run(*lab.network.enter(), "sh", "-c", command, cwd=tmp_path, env=settings)
+
+        (tmp_path / "inventory").symlink_to(lab.inventory)
+        survivor, *lost = lab.hosts
+        lab.etcd.put("/kept", "yes")
+        for host in lost:
+            host.run(f"{stop}rm -r /var/lib/etcd/member")
+
+        assert "NOT HEALTHY" in typed(status)
+        typed(save)
+        snapshot = survivor.run("base64 /root/snapshot.db").stdout
+        members = ",".join(f"{host.name}=https://{host.address}:2380" for host in lab.hosts)
+        for host in lab.hosts:
+            host.run("base64 -d > /root/snapshot.db", input=snapshot)
+            host.run(
+                f"set -e; NAME={host.name} PEER_URL=https://{host.address}:2380 CLUSTER={members}\n{stop}{restore}"
+            )
+        for host in lab.hosts:
+            host.run(start)
+        lab.wait_healthy()
+
+        assert "Healthy. It can lose 1 more member." in typed(status)
+        assert all(client.get("/kept") == b"yes" for client in lab.clients)

@@ -1,0 +1,63 @@
+"""ansible-test's sanity, units and integration, each of which must have run something."""
+
+import json
+import re
+import sys
+
+import pytest
+
+from tests.lab import programs
+from tests.lab.ansible import ROOT
+from tests.lab.loopback import Cluster
+from tests.release.tools import run
+
+PYTHON = "{}.{}".format(*sys.version_info)
+TARGETS = ROOT / "tests/integration/targets"
+
+# ansible-test fetches a script from the web to get pip. This one uses Python's own, and the machine's mirror.
+GET_PIP = """\
+import subprocess, sys
+subprocess.check_call([sys.executable, "-m", "ensurepip"])
+subprocess.check_call([sys.executable, "-m", "pip", "install", *sys.argv[1:]])
+"""
+
+
+def test_sanity(copy):
+    from ansible_test._internal.host_configs import NativePythonConfig
+    from ansible_test._internal.python_requirements import get_venv_packages
+
+    cache = programs.cache() / "tools-home/.ansible/test/cache"
+    cache.mkdir(parents=True, exist_ok=True)
+    pip = get_venv_packages(NativePythonConfig(version=PYTHON))["pip"]
+    (cache / f"get_pip_{pip.replace('.', '_')}.py").write_text(GET_PIP)
+
+    output = run("ansible-test", "sanity", "--local", "--python", PYTHON, cwd=copy)
+
+    ran = set(re.findall(r'Running sanity test "([\w-]+)"', output))
+    assert ran >= {"ansible-doc", "import", "pep8", "pylint", "validate-modules"}
+    assert not re.search(r'"(import|pylint|validate-modules)".*\n.*No tests applicable', output)
+
+
+def test_units(copy):
+    output = run("ansible-test", "units", "--local", "--python", PYTHON, cwd=copy)
+    assert re.search(r"\b[1-9]\d* passed", output), output
+    assert not re.search(r"\d+ skipped", output), output
+
+
+def test_every_public_module_has_an_integration_target():
+    modules = {path.stem for path in (ROOT / "plugins/modules").glob("[a-z]*.py")}
+    assert modules == {path.name for path in TARGETS.iterdir()}
+
+
+def integration(copy, targets, variables, prefix=()):
+    (copy / "tests/integration/integration_config.yml").write_text(json.dumps(variables, default=str))
+    output = run(*prefix, "ansible-test", "integration", "--local", "--python", PYTHON, *targets, cwd=copy)
+    assert re.findall(r"Running (\w+) integration test role", output) == sorted(targets)
+    assert output.count("All assertions passed") >= len(targets)
+
+
+def test_integration(copy, tmp_path):
+    with Cluster(3, tls="mutual") as cluster:
+        cluster.fragment(4)
+        variables = {"etcd_connection": cluster.connection, "scratch": tmp_path}
+        integration(copy, [path.name for path in TARGETS.iterdir()], variables)

@@ -1,0 +1,98 @@
+"""The installed collection, under the oldest and the newest ansible-core."""
+
+import json
+import sys
+import tarfile
+
+import pytest
+
+from tests.lab import programs
+from tests.lab.ansible import ROOT, Ansible, step
+from tests.lab.loopback import Cluster
+from tests.lab.server_log import History
+from tests.release.tools import copy_checkout, run
+
+pytestmark = pytest.mark.xdist_group("install")
+
+CORES = {"2.16.20": "3.11", "2.22.0": "3.13"}
+PUBLIC_MODULES = sorted(path.stem for path in (ROOT / "plugins/modules").glob("[a-z]*.py"))
+
+
+def controller(core):
+    """The programs of a controller that has requirements.txt and nothing else."""
+    folder = programs.cache() / f"ansible-core-{core}"
+    if not (folder / "bin/pip").exists():
+        run(programs.python(CORES[core]), "-m", "venv", "--clear", folder)
+    run(folder / "bin/pip", "install", "--quiet", "-r", ROOT / "requirements.txt", f"ansible-core=={core}")
+    return folder / "bin"
+
+
+@pytest.fixture(scope="module")
+def sources(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sources")
+    repository = copy_checkout(folder / "repository", links=True)
+    run("git", "init", "--quiet", cwd=repository)
+    run("git", "add", "--all", cwd=repository)
+    run("git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-qm", "Copy", cwd=repository)
+    run("ansible-galaxy", "collection", "build", "--output-path", folder, cwd=repository)
+    (tarball,) = folder.glob("*.tar.gz")
+    return {"tarball": tarball, "git": f"git+file://{repository}"}
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with Cluster(3, tls="mutual") as started:
+        yield started
+
+
+def test_the_tarball_is_lean(sources):
+    with tarfile.open(sources["tarball"]) as archive:
+        names = archive.getnames()
+    content = {"docs", "examples", "meta", "playbooks", "plugins", "roles", "requirements.txt"}
+    about = {"CHANGELOG.md", "FILES.json", "LICENSE", "MANIFEST.json", "README.md"}
+    assert {name.split("/")[0] for name in names} == content | about
+    assert sources["tarball"].stat().st_size < 2**20
+
+
+@pytest.mark.parametrize("source", ["tarball", "git"])
+@pytest.mark.parametrize("core", CORES)
+def test_the_installed_collection_remediates(core, source, sources, cluster, tmp_path, monkeypatch):
+    tools, installed = controller(core), tmp_path / "collections"
+    run(tools / "ansible-galaxy", "collection", "install", "-p", installed, sources[source], cwd=tmp_path)
+    cluster.fragment(4)
+    history = History(cluster.members)
+    monkeypatch.setenv("REMEDY_LAB_ANSIBLE", str(tools / "ansible-playbook"))
+    ansible = Ansible(python=tools / "python", env={"ANSIBLE_COLLECTIONS_PATH": installed})
+    variables = {**cluster.variables, "remedy_settle": 0, "remedy_min_db_size": "1MB"}
+
+    output = ansible.playbook("remedy.etcd.remediate", variables).succeeded().output
+
+    assert sorted(history.defragmented()) == [member.name for member in cluster.members]
+    assert "DEPRECATION" not in output
+    assert str(ROOT / "collections") not in output
+
+
+def test_every_public_module_has_a_page_with_examples_and_results():
+    names = [f"remedy.etcd.{name}" for name in PUBLIC_MODULES]
+    output = run("ansible-doc", "--json", *names)
+    pages = json.loads(output[output.index("{\n") :])
+    assert sorted(pages) == names
+    for name, page in pages.items():
+        assert f"{name}:" in page["examples"]
+        assert page["return"]
+        assert "kubeconfig" in page["doc"]["options"]
+
+
+def test_a_missing_library_fails_only_the_feature_that_needs_it(cluster, tmp_path):
+    for library in ("kubernetes", "jmespath"):
+        (tmp_path / f"{library}.py").write_text("raise ImportError")
+    (tmp_path / "kubeconfig").touch()
+    tasks = [
+        step("defrag", cluster.connection, name="thresholds"),
+        step("defrag", {**cluster.connection, "rule": "`false`"}, name="jmespath"),
+        step("member_info", {"kubeconfig": tmp_path / "kubeconfig"}, name="kubernetes"),
+    ]
+    results = Ansible(python=sys.executable, env={"PYTHONPATH": tmp_path}).tasks(tasks)
+    assert not results["thresholds"].failed, results.output
+    for library in ("kubernetes", "jmespath"):
+        assert f"Failed to import the required Python library ({library})" in results[library].msg
