@@ -68,7 +68,8 @@ def test_the_installed_collection_remediates(core, source, sources, cluster, tmp
     output = ansible.playbook("remedy.etcd.remediate", variables).succeeded().output
 
     assert sorted(history.defragmented()) == [member.name for member in cluster.members]
-    assert "DEPRECATION" not in output
+    # 2.16 warns about its own way of validating a role's arguments.
+    assert output.count("DEPRECATION") == output.count("Using a mapping for `action`")
     assert str(ROOT / "collections") not in output
 
 
