@@ -140,7 +140,7 @@ def check_apply_repeat(site):
 def dead_member(site, victim=None):
     history, victim = site.fragment(), victim or site.cluster.followers()[-1]
     site.kill(victim)
-    assert_refused(site.defrag(**IMPATIENT), victim.name, "refused|did not answer|cannot be reached")
+    assert_refused(site.defrag(**IMPATIENT), victim.name, "cannot be reached|closed the connection|did not answer")
     assert history.defrags() == history.transfers() == []
 
 
