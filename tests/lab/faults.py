@@ -79,7 +79,7 @@ class Proxy:
             _shut(sock)
 
     def stall(self, *openings):
-        """Holds back the traffic of connections that began with one of these byte strings. None: lets it flow."""
+        """Holds back the traffic of HTTP requests that begin with one of these byte strings, and no other."""
         with self._changed:
             self._stalled = openings
             self._changed.notify_all()
@@ -103,20 +103,27 @@ class Proxy:
     def _serve(self, near):
         with contextlib.suppress(OSError), near, socket.create_connection(("127.0.0.1", self._target)) as far:
             self._sockets |= {near, far}
-            opening = near.recv(200, socket.MSG_PEEK)
-            threading.Thread(target=self._pump, args=(near, far, opening), daemon=True).start()
-            self._pump(far, near, opening, self.reply_limit)
+            request = bytearray()
+            threading.Thread(target=self._pump, args=(near, far, request), daemon=True).start()
+            self._pump(far, near, request, self.reply_limit)
             self._sockets -= {near, far}
 
-    def _pump(self, source, sink, opening, limit=math.inf):
+    def _pump(self, source, sink, request, limit=math.inf):
         with contextlib.suppress(OSError):
             sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while (data := source.recv(65536)) and (limit := limit - len(data)) >= 0:
-                with self._changed:
-                    self._changed.wait_for(lambda: not opening.startswith(self._stalled))
+                if data.startswith((b"GET /", b"POST /")):
+                    request[:] = data[:200]
+                self._await_flow(request)
                 sink.sendall(data)
+        # A hang-up is held back too: a leader that noticed it would send its entries another way.
+        self._await_flow(request)
         _shut(source)
         _shut(sink)
+
+    def _await_flow(self, request):
+        with self._changed:
+            self._changed.wait_for(lambda: not request.startswith(self._stalled))
 
 
 def _shut(sock):

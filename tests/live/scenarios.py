@@ -11,7 +11,7 @@ from tests.lab.server_log import History
 from tests.lab.waiting import wait_for
 
 EAGER = {"min_db_size": "1MB", "min_unused_percent": 20, "settle": 0}
-IMPATIENT = {"timeout": 2, "wait_timeout": 1}
+IMPATIENT = {"wait_timeout": 1}
 
 
 class Site:
@@ -180,7 +180,7 @@ def corrupt_alarm(site):
 
 def frozen_mid_defrag(site):
     history = site.fragment()
-    with site.caught_in_first_defrag(history, timeout=3, defrag_timeout=3, wait_timeout=4) as (run, victim):
+    with site.caught_in_first_defrag(history, defrag_timeout=3, wait_timeout=4) as (run, victim):
         site.freeze(victim)
         result = run.wait()["defrag"]
         site.thaw(victim)
@@ -196,7 +196,7 @@ def frozen_mid_defrag(site):
 def defrag_outlasts_its_timeout(site):
     """The incident itself: the reply is given up on, and the server carries on."""
     history = site.fragment()
-    with site.caught_in_first_defrag(history, timeout=3, defrag_timeout=2) as (run, victim):
+    with site.caught_in_first_defrag(history, defrag_timeout=2) as (run, victim):
         time.sleep(8)
         assert history.defragmented() == [victim.name]
     result = run.wait()["defrag"]
@@ -208,9 +208,9 @@ def defrag_outlasts_its_timeout(site):
 def controller_killed_and_run_again(site):
     history = site.fragment()
     with Load(site.clients, interval=1) as load:
-        with site.caught_in_first_defrag(history, timeout=3, defrag_timeout=5) as (run, victim):
+        with site.caught_in_first_defrag(history, defrag_timeout=5) as (run, victim):
             run.kill()
-            second = site.start_defrag(timeout=3)
+            second = site.start_defrag()
             second.wait_until(victim.name)
             assert history.defragmented() == [victim.name]
         result = second.wait()["defrag"]
@@ -222,7 +222,7 @@ def controller_killed_and_run_again(site):
 
 def member_dies_between_two_defrags(site):
     history = site.fragment()
-    with site.caught_in_first_defrag(history, timeout=3, wait_timeout=3) as (run, first):
+    with site.caught_in_first_defrag(history, wait_timeout=3) as (run, first):
         victim = next(member for member in site.members if member is not first and not _leads(site, member))
         site.kill(victim)
     result = run.wait()["defrag"]

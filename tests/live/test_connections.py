@@ -191,15 +191,15 @@ def test_an_expired_server_certificate_fails_at_once_with_the_cause():
 def test_a_bad_option_fails_at_once_with_the_cause(shared_cluster):
     cluster = shared_cluster(1, "3.5", tls="mutual")
     cluster.fragment(2)
-    options, rule_alone = cluster.connection, {"min_db_size": None, "min_unused_percent": None}
+    options = cluster.connection
     cases = {
         "duration": ({"settle": "soon"}, "settle", "soon"),
         "negative duration": ({"defrag_timeout": -5}, "defrag_timeout"),
         "size": ({"min_db_size": "10 bananas"}, "min_db_size", "bananas"),
         "percent": ({"min_unused_percent": 450}, "min_unused_percent"),
-        "rule syntax": ({**rule_alone, "rule": "db_size >"}, "rule"),
-        "rule without a boolean": ({**rule_alone, "rule": "db_size"}, "rule", "boolean|true or false"),
-        "rule with a misspelt field": ({**rule_alone, "rule": "dbsize > `1`"}, "rule"),
+        "rule syntax": ({"rule": "db_size >"}, "rule"),
+        "rule without a boolean": ({"rule": "db_size"}, "rule", "boolean|true or false"),
+        "rule with a misspelt field": ({"rule": "dbsize > `1`"}, "rule"),
         "unknown option": ({"setle": 1, "username": "root", "password": SECRET}, "setle"),
         "endpoint": ({"endpoints": cluster.endpoints[0].replace("https", "ftp")}, "endpoints"),
         "password in the endpoint": ({"endpoints": cluster.endpoints[0].replace("//", "//root:horse@")}, "password"),

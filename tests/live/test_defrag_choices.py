@@ -6,7 +6,7 @@ from tests.lab.ansible import Ansible, step
 from tests.lab.client import EtcdError, fill
 from tests.lab.loopback import Cluster
 from tests.lab.server_log import History
-from tests.live.scenarios import Site, actions, assert_each_once_in_turn, assert_refused, assert_says
+from tests.live.scenarios import Site, actions, assert_each_once_in_turn, assert_says
 
 pytestmark = pytest.mark.xdist_group("defrag-choices")
 SMALL_QUOTA = {"quota-backend-bytes": 8 * 2**20}
@@ -125,7 +125,9 @@ def test_nospace_from_live_data_is_explained_and_cured_once_data_is_deleted(vers
 
         client.delete("/live/")
         unasked = site.defrag()
-        assert_refused(unasked, "compact")
+        assert unasked.failed, unasked.output
+        assert_says(unasked, "compact")
+        assert (unasked["compacted"], bool(client.alarms())) == (False, True)
 
         kept_armed = site.defrag(compact=True, disarm=False)
         assert kept_armed["reclaimed_bytes"] > 3 * 4_000_000, kept_armed.output

@@ -146,7 +146,7 @@ def test_member_dies_between_two_defrags(site):
 @on(*STRAIGHT)
 def test_a_lost_reply_is_waited_out_and_never_sent_again(site):
     history = site.fragment()
-    with site.caught_in_first_defrag(history, timeout=2) as (run, victim):
+    with site.caught_in_first_defrag(history) as (run, victim):
         victim.client_proxy.cut()
         time.sleep(4)
         assert history.defragmented() == [victim.name]
@@ -216,7 +216,7 @@ def test_full_disk(pairing):
         free = os.statvfs(disk)
         (disk / "other-data").write_bytes(bytes(free.f_bavail * free.f_frsize - 1_000_000))
 
-        result = site.defrag(timeout=2, wait_timeout=3)
+        result = site.defrag(wait_timeout=3)
 
         assert result.failed, result.output
         assert_says(result, victim.name, "space|free")

@@ -56,7 +56,7 @@ def test_one_endpoint_gives_every_members_figures_on_both_routes(setting):
 
 def test_a_dead_member_is_reported_and_can_be_waited_for(setting):
     cluster, ansible, options = setting
-    victim, options = cluster.followers()[0], {**options, "timeout": 2}
+    victim = cluster.followers()[0]
     victim.kill()
     tasks = [
         step("member_info", options, name="look"),

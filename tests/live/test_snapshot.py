@@ -105,7 +105,7 @@ def test_a_broken_transfer_never_replaces_the_last_snapshot(tmp_path, version, r
         fill(member.client, "/live/", 2)
         dest.write_text("the last good snapshot")
         member.client_proxy.reply_limit = 1_000_000
-        options = {**cluster.connection, "route": route, "dest": dest, "timeout": 2}
+        options = {**cluster.connection, "route": route, "dest": dest}
 
         assert_refused(Ansible(path=[cluster.bin]).task("snapshot", options), f"{member.name}|{member.url}")
         assert list(tmp_path.iterdir()) == [dest]
