@@ -7,6 +7,7 @@ import time
 from ...module_utils._errors import RemedyError, ReplyLostError, TransientError
 from .._cluster import Cluster, Member
 from .._etcd import Etcd
+from .._gate import member_obstacle
 from .._guard import Guard
 from .._retry import retrying
 
@@ -46,13 +47,28 @@ class Online:
         except ReplyLostError as lost:
             self._report.changed = True
             self._wait_out(member, str(lost))
-            return self._guard.pass_gate(), time.monotonic() - started
+            return self._await_return(member), time.monotonic() - started
         except RemedyError as error:
             full = "no space left" in str(error).lower()
             advice = "Free some space on its disk" if full else "Check its log"
             raise RemedyError(f"The defrag of {member.name} failed: {error}. {advice}, then run this again.") from None
         self._report.changed = True
-        return self._guard.pass_gate(), reply["seconds"]
+        return self._await_return(member), reply["seconds"]
+
+    def _await_return(self, member: Member) -> Cluster:
+        """Only this member counts here: trouble on another does not make its defrag a failure."""
+
+        def unfit(cluster: Cluster) -> list[str]:
+            self._guard.keep_lock(cluster)
+            obstacle = member_obstacle(cluster, cluster.member(member.id))
+            return [obstacle] if obstacle else []
+
+        try:
+            return self._etcd.wait_until(unfit, self._guard.wait_timeout)
+        except TransientError as error:
+            raise RemedyError(
+                f"{member.name} did not come back after its defrag: {error}. Check its log, then run this again."
+            ) from None
 
     def _wait_out(self, member: Member, cause: str) -> None:
         def busy(cluster: Cluster) -> list[str]:

@@ -48,7 +48,7 @@ class Strategy(Protocol):
     def check(self, cluster: Cluster, member: Member, timeout: float) -> None: ...
 
     def defragment(self, cluster: Cluster, member: Member, timeout: float) -> tuple[Cluster, float]:
-        """A look that has passed the gate afterwards, and the seconds for which the member was away."""
+        """A look that shows the member serving again, and the seconds for which it was away."""
 
 
 class Defrag:
@@ -186,7 +186,7 @@ class Defrag:
         self._report.progress(f"{member.name} is now {format_size(after.db_size)}, after {format_duration(seconds)}")
         if member.unused_percent >= 25 and after.db_size >= member.db_size:
             self._report.warn(f"{member.name} did not shrink, although its defrag succeeded. Check its log.")
-        return cluster
+        return self._guard.pass_gate() if gate.obstacles(cluster) else cluster
 
     def _forecast(self, member: Member) -> dict[str, object]:
         seconds, basis = policy.forecast_stall(member, self._measured)
