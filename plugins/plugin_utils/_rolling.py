@@ -96,6 +96,7 @@ class LocalMember:
         """The host's part alone. Raises unless the change is in place and the member answers."""
         start_timeout = max(30.0, min(guard.wait_timeout, 120 + member.db_size / (20 * MIB)))
         request = self._request(member, installation, job, start_timeout)
+        request["peers"] = {peer.name: peer.endpoint for peer in cluster.serving if peer.id != member.id}
         guard.renew(cluster, member.name, job.seconds + 2 * start_timeout)
         self._report.progress(f"stopping {member.name} for {job.kind.replace('_', ' ')}")
         self._report.changed = guard.work_in_flight = True

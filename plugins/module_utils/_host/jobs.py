@@ -17,7 +17,7 @@ from .restart import HealthCheck, Restart
 
 
 def restart(job: dict[str, Any], access: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    """`job` holds id, kind, options, member and start_timeout. Returns its journal record."""
+    """`job` holds id, kind, options, member, peers and start_timeout. Returns its journal record."""
     path = journal.path_for(job["member"]["data_dir"])
     work = Restart({"format": journal.JOURNAL_FORMAT, **job, "notes": {}}, _health_check(access))
     if os.geteuid() != 0:

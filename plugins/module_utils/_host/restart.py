@@ -17,6 +17,7 @@ from .services import HostMember, service_of
 HealthCheck = Callable[[str, bool], None]
 
 _RECOVERY_PATIENCE = 15.0
+_PEER_PATIENCE = 5.0
 
 
 class Restart:
@@ -33,6 +34,7 @@ class Restart:
         try:
             self._enter("prepare")
             self.change.prepare()
+            self._require_peers()
             self._enter("stop")
             stopped = time.monotonic()
             self._service.stop()
@@ -65,6 +67,22 @@ class Restart:
         else:
             self._put_back()
         return self.record
+
+    def _require_peers(self) -> None:
+        """Preparing can take minutes, so what the gate saw may no longer hold."""
+        deadline = time.monotonic() + _PEER_PATIENCE
+        while trouble := self._peer_trouble():
+            if time.monotonic() > deadline:
+                raise RemedyError(f"{trouble}, so {self._member.name} was not stopped.")
+            time.sleep(0.5)
+
+    def _peer_trouble(self) -> str | None:
+        for name, endpoint in self.record.get("peers", {}).items():
+            try:
+                self._check_health(endpoint, True)
+            except RemedyError as error:
+                return f"{name} no longer serves reads ({error})"
+        return None
 
     def _put_back(self) -> None:
         try:
