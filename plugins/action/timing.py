@@ -1,0 +1,24 @@
+"""The `timing` module."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from ..modules.timing import DOCUMENTATION
+from ..plugin_utils._action import EtcdAction
+from ..plugin_utils._leases.access import Node
+from ..plugin_utils._timing.policy import Wish
+from ..plugin_utils._timing.workflow import TimingChange
+
+
+class ActionModule(EtcdAction):
+    documentation = DOCUMENTATION
+    constraints: ClassVar[dict[str, Any]] = {
+        "mutually_exclusive": [("profile", "heartbeat_interval"), ("profile", "election_timeout")]
+    }
+
+    def perform(self) -> None:
+        given = self.options
+        wish = Wish.parse(given["profile"], given["heartbeat_interval"], given["election_timeout"])
+        change = TimingChange(self.etcd, self.kube, Node(self.agent), self.duration("wait_timeout"))
+        change.run(wish, given["allow_downtime"])

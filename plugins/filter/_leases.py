@@ -1,0 +1,46 @@
+"""Private filters of the leases role."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from ..plugin_utils._leases import campaign, tables
+from ..plugin_utils._tables import paragraph
+
+HostVars = Mapping[str, Mapping[str, Any]]
+
+_HOW_TO_APPLY = "To tune what this role can, add -e remedy_leases_apply=true. With --check, that shows the plan."
+
+
+def lease_clusters(hosts: Sequence[str], hostvars: HostVars) -> dict[str, list[str]]:
+    return campaign.clusters({host: hostvars[host]["_remedy_node"] for host in hosts})
+
+
+def lease_steps(
+    hosts: Sequence[str], hostvars: HostVars, audit: Mapping[str, Any], workloads: Sequence[Mapping[str, Any]] | None
+) -> list[dict[str, Any]]:
+    return campaign.steps({host: hostvars[host]["_remedy_node"] for host in hosts}, audit["leases"], workloads)
+
+
+def lease_summary(hosts: Sequence[str], hostvars: HostVars, planned: bool) -> list[str]:
+    lines: list[str] = []
+    variables = {host: hostvars[host] for host in hosts}
+    for host in lease_clusters(hosts, hostvars):
+        run = variables[host]["_remedy_leases"]
+        lines += ["", f"== {variables[host].get('remedy_cluster') or host}"]
+        if "audit" in run:
+            lines += [*tables.audit_lines(run["audit"]), *tables.left_alone_lines(run["audit"], run["steps"])]
+        if "results" in run:
+            lines += ["", *tables.tuning_lines(run["steps"], run["results"], planned)]
+        elif run.get("steps") and run["audit"]["at_risk"]:
+            lines.append(_HOW_TO_APPLY)
+        lines += paragraph(f"FAILED: {run['failure']}") if "failure" in run else []
+    for host, found in variables.items():
+        lines += paragraph(f"Host {host}: {found['_remedy_node']['error']}") if "error" in found["_remedy_node"] else []
+    return lines[1:]
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[..., Any]]:
+        return {"_lease_clusters": lease_clusters, "_lease_steps": lease_steps, "_lease_summary": lease_summary}

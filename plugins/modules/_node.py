@@ -1,0 +1,52 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _node
+short_description: Private, works on a Kubernetes control-plane node
+description:
+  - The collection's action plugins call this module. Its interface changes without notice.
+version_added: 1.0.0
+author:
+  - The remedy.etcd maintainers (!UNKNOWN)
+options:
+  request:
+    description: The call, as JSON.
+    type: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Use a public module, which calls this one
+  remedy.etcd.lease_info:
+"""
+
+RETURN = r"""
+reply:
+  description: The call's value or error, as JSON.
+  type: str
+  returned: success
+"""
+
+from typing import Any
+
+from ..module_utils._agent import serve
+from ..module_utils._node import component, kubernetes
+
+CALLS: dict[str, Any] = {
+    "describe": kubernetes.describe,
+    "kubectl": kubernetes.kubectl,
+    "read": component.read,
+    "replace": component.replace,
+    "settle": component.settle,
+}
+
+
+def main() -> None:
+    serve(lambda operation, arguments: CALLS[operation](**arguments))
+
+
+if __name__ == "__main__":
+    main()

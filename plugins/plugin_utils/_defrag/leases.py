@@ -1,0 +1,59 @@
+"""Which leader-election leases a member's stall could cost."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from ...module_utils._errors import RemedyError
+from ...module_utils._quantities import format_duration
+from .._kube import Kube
+from .._leases.audit import audit, endangered
+from .._leases.tables import some_of
+from .._report import Report
+
+_WAY_OUT = "Lengthen them first with the remedy.etcd.leases playbook, or use the drain strategy."
+
+
+class LeaseCheck:
+    def __init__(self, find_api: Callable[[], Kube | None], policy: str, report: Report) -> None:
+        """`policy` is warn, refuse or ignore."""
+        self._find_api = find_api
+        self._policy = policy
+        self._report = report
+        self._named: set[str] = set()
+
+    def weigh(self, member: str, stall: float) -> None:
+        if self._policy == "ignore" or self._leases is None:
+            return
+        names = endangered(self._leases, stall)
+        is_news = not self._named.issuperset(names)
+        self._named.update(names)
+        self._report.result["leases_at_risk"] = sorted(self._named)
+        risk = (
+            f"The defrag of {member} is forecast to stall it for {format_duration(stall)}, which puts leases at risk: "
+            f"{some_of(names)}. Their holders may restart. {_WAY_OUT}"
+        )
+        if names and self._policy == "refuse":
+            raise RemedyError(f"{risk} To accept the risk, set on_lease_risk: warn.")
+        if is_news:
+            self._report.warn(risk)
+
+    @functools.cached_property
+    def _leases(self) -> list[dict[str, Any]] | None:
+        """Read once, before the first member stalls the API."""
+        try:
+            if kube := self._find_api():
+                return audit(kube, self._report.warn)
+            if self._policy != "refuse":
+                return None
+            cause = "there is no way to Kubernetes"
+        except RemedyError as error:
+            cause = str(error)
+        if self._policy == "refuse":
+            raise RemedyError(
+                f"The leases at risk are unknown ({cause}). Give a kubeconfig that works, or set on_lease_risk: warn."
+            )
+        self._report.warn(f"The leases at risk are unknown: {cause}.")
+        return None

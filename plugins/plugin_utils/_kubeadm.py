@@ -1,0 +1,74 @@
+"""Record flags in kubeadm's ClusterConfiguration, from which `kubeadm upgrade` writes the manifests anew."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..module_utils._errors import RemedyError, TransientError
+from ._kube import ApiError, Kube
+from ._report import Report
+from ._retry import retrying
+from ._yaml_text import YamlText
+
+_PATH = "/api/v1/namespaces/kube-system/configmaps/kubeadm-config"
+_KEY = "ClusterConfiguration"
+_PATIENCE = 60.0
+
+
+def with_extra_args(text: str, section: Sequence[str], flags: Mapping[str, str], defaults: Mapping[str, str]) -> str:
+    """A flag is not added merely to repeat its default."""
+    source = YamlText(text, "The ConfigMap kube-system/kubeadm-config")
+    documents = source.documents()
+    if len(documents) != 1 or not isinstance(documents[0], dict):
+        raise RemedyError("The ConfigMap kube-system/kubeadm-config holds no ClusterConfiguration.")
+    settings: dict[str, Any] = documents[0]
+    # Up to v1beta3 the arguments are a mapping; from v1beta4, a list.
+    as_mapping = str(settings.get("apiVersion")).endswith(("v1beta1", "v1beta2", "v1beta3"))
+    for key in section:
+        settings[key] = settings.get(key) or {}
+        settings = settings[key]
+    old = settings.get("extraArgs") or []
+    pairs = list(dict(old).items()) if as_mapping else [(entry["name"], entry["value"]) for entry in old]
+    added = [(name, value) for name, value in flags.items() if name not in dict(pairs) and value != defaults.get(name)]
+    new = [(name, flags.get(name, value)) for name, value in pairs] + added
+    if new == pairs:
+        return text
+    settings["extraArgs"] = dict(new) if as_mapping else [{"name": name, "value": value} for name, value in new]
+    return source.saying(documents)
+
+
+def keep_across_upgrades(
+    kube: Kube | None, report: Report, section: Sequence[str], flags: Mapping[str, str], defaults: Mapping[str, str]
+) -> None:
+    def update(api: Kube) -> None:
+        config_map = api.get(_PATH)
+        if not (text := (config_map or {}).get("data", {}).get(_KEY)):
+            raise RemedyError("the cluster has no such ConfigMap")
+        config_map["data"][_KEY] = with_extra_args(text, section, flags, defaults)
+        if config_map["data"][_KEY] != text:
+            if not report.check_mode:
+                report.progress("recording the flags in kubeadm's configuration")
+                replace_object(api, _PATH, config_map)
+            report.changed = True
+
+    try:
+        if kube is None:
+            raise RemedyError("there is no kubeconfig, and no kubectl with admin.conf on the node")
+        retrying(lambda: update(kube), _PATIENCE, report.waiting)
+    except RemedyError as error:
+        report.warn(
+            f"kubeadm upgrade will undo this, since its configuration could not be updated ({error}). Add to "
+            f"{'.'.join(section)}.extraArgs in the ConfigMap kube-system/kubeadm-config: "
+            + ", ".join(f"{name}={value}" for name, value in flags.items())
+        )
+
+
+def replace_object(kube: Kube, path: str, body: Mapping[str, Any]) -> None:
+    """Write an object back. If someone else wrote it first, that is transient: read it again and retry."""
+    try:
+        kube.request("PUT", path, body, {"fieldManager": "remedy.etcd"})
+    except ApiError as error:
+        if error.status == 409:
+            raise TransientError(f"someone else changed {body['metadata']['name']} meanwhile") from None
+        raise

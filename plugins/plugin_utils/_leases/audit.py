@@ -1,0 +1,109 @@
+"""The `lease_info` workflow: every leader election, its timings, and who could change them."""
+
+from __future__ import annotations
+
+import contextlib
+import datetime
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any
+
+from .._kube import ApiError, Kube
+from . import timings
+from .command import Reading
+from .objects import Objects, path_of
+from .owners import owner_of
+from .pods import Object, PodIndex, electing_container, holder_of
+
+_HEARTBEATS = "kube-node-lease"
+# The libraries' own defaults, by the one value that a Lease shows.
+_USUAL = {profile.lease_duration: profile.as_dict() for profile in timings.PROFILES.values()}
+_SOURCES = ("unknown", "assumed", "flags", "config", "defaults")
+_ABANDONED_AFTER = datetime.timedelta(hours=1)
+
+
+def audit(
+    kube: Kube, warn: Callable[[str], None], namespaces: Collection[str] = (), stall: float | None = None
+) -> list[dict[str, Any]]:
+    """The `leases` of `lease_info`. Raises RemedyError if the Leases themselves cannot be listed."""
+    objects = Objects(kube, namespaces)
+    listed = objects.all("Lease", fieldSelector=f"metadata.namespace!={_HEARTBEATS}")
+    leases = [lease for lease in listed if _is_election(lease)]
+    pods = PodIndex(leases)
+    with objects.where_allowed("Pod"):
+        pods.add(objects.all("Pod") if leases else [])
+    if namespaces and any(holder_of(lease) and not pods.find(lease) for lease in leases):
+        # Some programs keep their lease in another namespace than their pod.
+        with contextlib.suppress(ApiError):
+            pods.add(pod for pod in kube.items(path_of("Pod")) if pod["metadata"]["namespace"] not in namespaces)
+    entries = [_describe(lease, pods.find(lease), objects) for lease in leases]
+    if objects.forbidden:
+        kinds = ", ".join(f"{kind}s" for kind in sorted(objects.forbidden))
+        warn(f"This user may not read {kinds}, so the timings and owners of some leases are assumed or unknown.")
+    return [entry | {"at_risk": None if stall is None else timings.at_risk(entry, stall)} for entry in entries]
+
+
+def endangered(leases: Iterable[Mapping[str, Any]], stall: float) -> list[str]:
+    """`namespace/name` of the leases in use that an API stall of this length could cost."""
+    return [f"{one['namespace']}/{one['name']}" for one in leases if one["active"] and timings.at_risk(one, stall)]
+
+
+def _is_election(lease: Object) -> bool:
+    metadata = lease["metadata"]
+    labels = metadata.get("labels", {})
+    is_apiserver = "apiserver.kubernetes.io/identity" in labels or labels.get("k8s.io/component") == "kube-apiserver"
+    return not is_apiserver and all(owner["kind"] != "Node" for owner in metadata.get("ownerReferences", []))
+
+
+def _describe(lease: Object, pod: Object | None, objects: Objects) -> dict[str, Any]:
+    name, spec = lease["metadata"]["name"], lease.get("spec") or {}
+    command = electing_container(pod, name) if pod else None
+    workload = objects.workload_of(pod) if pod else None
+    owner = owner_of(workload) if workload else None
+    readings: dict[str, Reading] = {}
+    if pod and command:
+        readings = command.readings(objects.config_of(pod["metadata"]["namespace"], pod["spec"], command))
+    readings = _reconciled(readings, spec.get("leaseDurationSeconds"))
+    seconds = {field: reading.seconds for field, reading in readings.items()}
+    return {
+        "name": name,
+        "namespace": lease["metadata"]["namespace"],
+        "holder": holder_of(lease) or None,
+        "active": bool(holder_of(lease)) and (pod is not None or _renewed_lately(spec)),
+        "transitions": spec.get("leaseTransitions", 0),
+        "pod": pod and pod["metadata"]["name"],
+        "node": pod and pod["spec"].get("nodeName"),
+        "container": command and command.name,
+        "program": command and command.program and command.program.name,
+        "workload": workload and _identity(workload),
+        **seconds,
+        "source": min((reading.source for reading in readings.values()), key=_SOURCES.index),
+        **timings.consequences(seconds),
+        "managed_by": owner and owner.kind,
+        "advice": owner and owner.advice,
+    }
+
+
+def _reconciled(readings: dict[str, Reading], duration: int | None) -> dict[str, Reading]:
+    """The Lease itself has the last word on the duration. Settings that disagree with it are not those in use."""
+    read = {field: reading for field, reading in readings.items() if reading.seconds}
+    if duration and int(read.get("lease_duration", Reading(duration, "")).seconds or 0) != duration:
+        read = {}
+    usual = _USUAL.get(duration or 0, {})
+    if read and "lease_duration" not in read and duration:
+        read["lease_duration"] = Reading(duration, next(iter(read.values())).source)
+    guesses = {field: Reading(usual.get(field), "assumed" if usual else "unknown") for field in timings.FIELDS}
+    return guesses | {"lease_duration": Reading(duration, guesses["lease_duration"].source)} | read
+
+
+def _identity(workload: Object) -> dict[str, str]:
+    metadata = workload["metadata"]
+    is_static = "kubernetes.io/config.mirror" in metadata.get("annotations", {})
+    kind = "StaticPod" if is_static else workload["kind"]
+    return {"kind": kind, "name": metadata["name"], "namespace": metadata["namespace"]}
+
+
+def _renewed_lately(spec: Mapping[str, Any]) -> bool:
+    if not spec.get("renewTime"):
+        return True
+    renewed = datetime.datetime.fromisoformat(spec["renewTime"].replace("Z", "+00:00"))
+    return datetime.datetime.now(datetime.timezone.utc) - renewed < _ABANDONED_AFTER

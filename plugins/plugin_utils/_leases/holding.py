@@ -1,0 +1,58 @@
+"""See the new timings at work: a tuned replica holds the Lease, and that shows the new duration."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ...module_utils._errors import RemedyError, TransientError
+from .._kube import Kube
+from .._report import Report
+from .._retry import retrying
+from .objects import path_of
+from .pods import holder_of
+from .tuning import Tuning
+
+# A standby looks every 1 to 2.2 retry periods: once to see the last renewal, and once to see it expired.
+_POLLS_TO_TAKE_OVER = 4.4
+
+
+class NotInEffectError(RemedyError):
+    """The process runs, but does not use the timings that it was given."""
+
+
+class LeaseWatch:
+    """Make it before the change, to know the old process by its identity."""
+
+    def __init__(self, kube: Kube, namespace: str, name: str, report: Report) -> None:
+        self._kube = kube
+        self._path = path_of("Lease", namespace, name)
+        self._name = f"{namespace}/{name}"
+        self._report = report
+        lease = kube.get(self._path) or {}
+        self.old_holder = holder_of(lease)
+        self._old_duration = lease.get("spec", {}).get("leaseDurationSeconds", 0)
+
+    def confirm(self, tuning: Tuning, is_restarted: Callable[[str], bool], timeout: float) -> bool:
+        """Whether a tuned replica holds it; False if another replica does. `is_restarted` judges an identity."""
+        expected = int(tuning.after.lease_duration)
+
+        def look() -> bool:
+            lease = self._kube.get(self._path) or {}
+            holder, duration = holder_of(lease), lease.get("spec", {}).get("leaseDurationSeconds")
+            if not holder or (holder == self.old_holder and is_restarted(holder) and duration != expected):
+                raise TransientError(f"no replica has taken the lease {self._name} yet")
+            if holder == self.old_holder and is_restarted(holder) and expected == self._old_duration:
+                # Some programs keep their identity, so only a new renewal shows the new process.
+                renewals.add(lease["spec"].get("renewTime"))
+                if len(renewals) < 2:
+                    raise TransientError(f"no replica has renewed the lease {self._name} yet")
+            if is_restarted(holder) and duration != expected:
+                raise NotInEffectError(
+                    f"its lease {self._name} shows {duration} s, not {expected} s, so it ignores the new setting "
+                    "(some schedulers let --config win over flags)"
+                )
+            return bool(duration == expected)
+
+        renewals: set[str] = set()
+        takeover = self._old_duration + _POLLS_TO_TAKE_OVER * tuning.after.retry_period
+        return retrying(look, timeout + takeover, self._report.waiting)

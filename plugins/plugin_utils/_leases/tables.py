@@ -1,0 +1,91 @@
+"""What the leases role prints."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ...module_utils._quantities import format_duration
+from .._tables import paragraph, table
+from .campaign import why_left_alone
+from .timings import FIELDS
+
+Result = Mapping[str, Any]
+
+_MOST_ROWS = 100
+_VERDICTS = {True: "AT RISK", None: "unknown", False: "safe"}
+_SEEN = {"lease": "tuned, and holds the lease", "process": "tuned, and healthy", None: "tuned"}
+
+
+def audit_lines(audit: Result) -> list[str]:
+    active = [lease for lease in audit["leases"] if lease["active"]]
+    active.sort(key=lambda lease: (list(_VERDICTS).index(lease["at_risk"]), lease["tolerated_outage"] or 0))
+    rows = [
+        [
+            f"{lease['namespace']}/{lease['name']}",
+            _VERDICTS[lease["at_risk"]],
+            f"{_triple(lease)} ({lease['source']})",
+            _seconds(lease["tolerated_outage"]),
+            _seconds(lease["worst_failover"]),
+            lease["workload"] and f"{lease['workload']['kind']} {lease['workload']['name']}",
+            lease["managed_by"],
+        ]
+        for lease in active[:_MOST_ROWS]
+    ]
+    idle, unknown = len(audit["leases"]) - len(active), sum(lease["at_risk"] is None for lease in active)
+    verdict = f"An API stall of {format_duration(audit['stall'])} puts {len(audit['at_risk'])} of {len(active)} leases"
+    return [
+        f"{verdict} at risk." + (f" For {unknown} it cannot be told." if unknown else ""),
+        *(table(["LEASE", "VERDICT", "TIMINGS", "TOLERATES", "FAILOVER", "WORKLOAD", "MANAGER"], rows) if rows else []),
+        *([f"And {len(active) - _MOST_ROWS} more. The lease_info module returns all."] * (len(active) > _MOST_ROWS)),
+        *([f"Not shown: {idle} that nobody holds."] if idle else []),
+    ]
+
+
+def tuning_lines(steps: Sequence[Result], results: Sequence[Result], planned: bool) -> list[str]:
+    """There are fewer results than steps if one failed."""
+    rows = []
+    for index, step in enumerate(steps):
+        result = results[index] if index < len(results) else {}
+        if not result:
+            action = "FAILED" if index == len(results) else "not reached"
+        else:
+            action = "unchanged" if not result["changed"] else "would tune" if planned else _SEEN[result["verified"]]
+        figures = [_seconds(result.get(key)) for key in ("tolerated_outage", "worst_failover")]
+        rows.append([step["label"], action, _triple(result.get("before")), _triple(result.get("after")), *figures])
+    if not rows:
+        return ["There is nothing that can be tuned from here."]
+    lines = table(["COMPONENT", "ACTION", "BEFORE", "AFTER", "TOLERATES", "FAILOVER"], rows)
+    slower = [one for one in results if one["after"]["lease_duration"] > (one["before"]["lease_duration"] or 0)]
+    if slower:
+        longest = max(one["worst_failover"] for one in slower)
+        lines += paragraph(
+            f"The price is slower failover: after a holder crashes, about {format_duration(longest)} can pass "
+            "before another takes over."
+        )
+    return lines
+
+
+def left_alone_lines(audit: Result, steps: Sequence[Result]) -> list[str]:
+    by_reason: dict[str, list[str]] = {}
+    for lease in audit["leases"]:
+        if lease["active"] and lease["at_risk"] and (reason := why_left_alone(lease, steps)):
+            by_reason.setdefault(reason, []).append(f"{lease['namespace']}/{lease['name']}")
+    lines = []
+    for reason, names in list(by_reason.items())[:_MOST_ROWS]:
+        lines += paragraph(f"Not tuned by this role: {some_of(names)}. {reason}")
+    return lines
+
+
+def some_of(names: Sequence[str], most: int = 10) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def _triple(seconds: Result | None) -> str | None:
+    if seconds is None:
+        return None
+    return "/".join("?" if seconds[name] is None else f"{seconds[name]:g}" for name in FIELDS) + " s"
+
+
+def _seconds(seconds: float | None) -> str | None:
+    return None if seconds is None else f"{seconds:g} s"

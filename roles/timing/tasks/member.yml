@@ -1,0 +1,4 @@
+---
+- name: Set the timing
+  remedy.etcd.timing:
+  register: _remedy_timing
