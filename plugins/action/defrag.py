@@ -5,8 +5,10 @@ from __future__ import annotations
 from ..module_utils._errors import RemedyError
 from ..modules.defrag import DOCUMENTATION
 from ..plugin_utils._action import EtcdAction
+from ..plugin_utils._defrag.leases import LeaseCheck
 from ..plugin_utils._defrag.policy import Criteria
 from ..plugin_utils._defrag.workflow import Defrag, DefragOptions
+from ..plugin_utils._leases.access import Node
 
 
 class ActionModule(EtcdAction):
@@ -29,4 +31,6 @@ class ActionModule(EtcdAction):
         options.criteria.validate()
         if options.defrag_timeout == 0:
             raise RemedyError("defrag_timeout must be above 0. Leave it out for one that is scaled to size.")
-        Defrag(self.etcd, self.kube, options).run()
+        self.report.result["leases_at_risk"] = None
+        leases = LeaseCheck(self.kube, Node(self.agent), given["on_lease_risk"], self.report)
+        Defrag(self.etcd, self.kube, options, leases).run()

@@ -8,11 +8,12 @@ from typing import Any
 from ..plugin_utils._tables import table
 
 
-def timing_table(results: Sequence[Mapping[str, Any]], planned: bool) -> list[str]:
-    """A later result for a member replaces an earlier one."""
-    latest = {result["member"]: result for result in results if "before" in result}
+def timing_table(plans: Sequence[Mapping[str, Any]], results: Sequence[Mapping[str, Any]]) -> list[str]:
+    """A member that the run did not reach shows its plan."""
+    done = {result["member"]: result for result in results if "before" in result}
+    latest = {plan["member"]: plan for plan in plans if "before" in plan} | done
     rows = [
-        [member or "all", _action(result, planned), _pair(result["before"]), _pair(result["after"])]
+        [member or "all", _action(result, member not in done), _pair(result["before"]), _pair(result["after"])]
         for member, result in latest.items()
     ]
     if not rows:

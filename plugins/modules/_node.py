@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _node
-short_description: Private, works on a Kubernetes control-plane node
+short_description: Private, works on a control-plane node's components
 description:
   - The collection's action plugins call this module. Its interface changes without notice.
 version_added: 1.0.0
@@ -33,7 +33,15 @@ reply:
 from typing import Any
 
 from ..module_utils._agent import serve
+from ..module_utils._host.processes import unit_properties
 from ..module_utils._node import component, kubernetes
+
+
+def unit_files(unit: str) -> list[str]:
+    """A unit's file, then its drop-ins."""
+    properties = unit_properties(unit, "FragmentPath", "DropInPaths")
+    return " ".join([*properties["FragmentPath"], *properties["DropInPaths"]]).split()
+
 
 CALLS: dict[str, Any] = {
     "describe": kubernetes.describe,
@@ -41,6 +49,7 @@ CALLS: dict[str, Any] = {
     "read": component.read,
     "replace": component.replace,
     "settle": component.settle,
+    "unit_files": unit_files,
 }
 
 

@@ -75,6 +75,14 @@ options:
     description: Consent to work on a cluster of one or two voters, which is unavailable meanwhile.
     type: bool
     default: false
+  on_lease_risk:
+    description:
+      - What to do when a member's forecast stall is longer than a leader-election lease tolerates.
+      - The leases are read through O(kubeconfig), or else through the control-plane node that the task runs on.
+        V(refuse) also refuses when they cannot be read. A drain, and the cure of NOSPACE, are never held up.
+    type: str
+    choices: [warn, refuse, ignore]
+    default: warn
   hosts:
     description:
       - The C(discovery) results of M(remedy.etcd.member_info) from the other members' hosts.
@@ -115,6 +123,11 @@ compacted:
 disarmed:
   description: Whether NOSPACE was cleared.
   type: bool
+  returned: success
+leases_at_risk:
+  description: C(namespace/name) of each lease that a forecast stall puts at risk. Null if they were not read.
+  type: list
+  elements: str
   returned: success
 members:
   description: The members in the order of work, then the skipped ones. Empty if the cluster never passed the gate.

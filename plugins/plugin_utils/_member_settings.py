@@ -11,6 +11,7 @@ from ..module_utils._errors import RemedyError
 from ._discovery.installation import Installation
 from ._discovery.pods import container_named
 from ._host_route import HostRoute
+from ._leases.access import Node
 from ._leases.command import Command
 from ._yaml_text import YamlText
 
@@ -21,18 +22,22 @@ _LOCAL_UNITS = "/etc/systemd/system"
 _VALUE = r"""[^\s"'\\]*"""
 
 
-def edit_settings(host: HostRoute, installation: Installation, values: Mapping[str, str]) -> list[dict[str, Any]]:
+def edit_settings(
+    host: HostRoute, node: Node, installation: Installation, values: Mapping[str, str]
+) -> list[dict[str, Any]]:
     """The `files` of an edit_files job that gives these flags these values. The member may be stopped."""
     if path := installation.manifest or installation.config_file:
         before: Texts = host.host("read_files", paths=[path])
         edit = in_manifest if installation.manifest else in_config_file
         after: Texts = {path: edit(before[path] or "", path, values)}
     else:
-        units = host.node("unit_files", unit=installation.unit)
+        units = node.call("unit_files", unit=installation.unit)
         paths = [*units, *installation.environment_files, *_own_files(installation)]
         before = host.host("read_files", paths=paths)
         after = in_service(before, units, installation, values)
-    return [{"path": path, "before": before[path], "after": text} for path, text in after.items() if text != before[path]]
+    return [
+        {"path": path, "before": before[path], "after": text} for path, text in after.items() if text != before[path]
+    ]
 
 
 def in_manifest(text: str, path: str, values: Mapping[str, str]) -> str:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 from ...module_utils._errors import RemedyError
 from ...module_utils._quantities import format_duration
+from .._hosts import HostFacts
 from .._kube import Kube
+from .._leases.access import Node
 from .._leases.audit import audit, endangered
 from .._leases.tables import some_of
 from .._report import Report
@@ -17,12 +18,20 @@ _WAY_OUT = "Lengthen them first with the remedy.etcd.leases playbook, or use the
 
 
 class LeaseCheck:
-    def __init__(self, find_api: Callable[[], Kube | None], policy: str, report: Report) -> None:
+    def __init__(self, kube: Kube | None, node: Node, policy: str, report: Report) -> None:
         """`policy` is warn, refuse or ignore."""
-        self._find_api = find_api
+        self._kube = kube
+        self._node = node
+        self._on_control_plane = False
         self._policy = policy
         self._report = report
         self._named: set[str] = set()
+
+    def note_host(self, members_here: list[HostFacts]) -> None:
+        """The node's own kubeconfig is used only where this etcd and an apiserver share the task's host."""
+        self._on_control_plane = any(
+            facts["apiserver_endpoints"] or facts["platform"] in ("k3s", "rke2") for facts in members_here
+        )
 
     def weigh(self, member: str, stall: float) -> None:
         if self._policy == "ignore" or self._leases is None:
@@ -44,7 +53,7 @@ class LeaseCheck:
     def _leases(self) -> list[dict[str, Any]] | None:
         """Read once, before the first member stalls the API."""
         try:
-            if kube := self._find_api():
+            if kube := self._kube or (self._node.api if self._on_control_plane else None):
                 return audit(kube, self._report.warn)
             if self._policy != "refuse":
                 return None

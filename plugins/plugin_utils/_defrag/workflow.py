@@ -21,6 +21,7 @@ from .._openshift import DefragController
 from .._rolling import LocalMember, require_same_data
 from . import nospace, policy, risks
 from .drain import Drain
+from .leases import LeaseCheck
 from .ledger import Ledger
 from .online import Online
 
@@ -52,8 +53,9 @@ class Strategy(Protocol):
 
 
 class Defrag:
-    def __init__(self, etcd: Etcd, kube: Kube | None, options: DefragOptions) -> None:
+    def __init__(self, etcd: Etcd, kube: Kube | None, options: DefragOptions, leases: LeaseCheck) -> None:
         self._etcd = etcd
+        self._leases = leases
         self._kube = kube
         self._options = options
         self._report = etcd.report
@@ -124,7 +126,7 @@ class Defrag:
         for member in due:
             self._strategy.check(cluster, member, self._timeout(member))
         gate.require_redundancy(cluster, self._options.allow_downtime)
-        self._learn_hosts(cluster)
+        self._leases.note_host(self._learn_hosts(cluster))
         for warning in [*risks.require_room(due, self._hosts), *risks.version_warnings(due)]:
             self._report.warn(warning)
         if blind := [member.name for member in cluster.voters if member.defrag_count is None]:
@@ -137,6 +139,9 @@ class Defrag:
             stall = policy.forecast_stall(member, self._measured)[0]
             for warning in risks.stall_warnings(cluster, member, stall, self._hosts.get(member.id, {})):
                 self._report.warn(warning)
+            # Under NOSPACE no lease can be renewed as it is, and the defrag is the cure.
+            if not cluster.alarmed("NOSPACE"):
+                self._leases.weigh(member.name, stall)
 
     def _predict(self, cluster: Cluster, due: list[Member], compacting: bool) -> None:
         alarmed = bool(cluster.alarmed("NOSPACE"))

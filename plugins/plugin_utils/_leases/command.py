@@ -91,10 +91,11 @@ class Command:
             else:
                 flags[self.flags[name]] = self._spelled(seconds)
         if flags:
-            self._set_flags(container, flags)
+            self.set_flags(container, flags)
         return container
 
-    def _set_flags(self, container: dict[str, Any], flags: dict[str, str]) -> None:
+    def set_flags(self, container: dict[str, Any], flags: Mapping[str, str]) -> None:
+        """Write this command, with these flags replaced or added, into `container`."""
         if self._obstacle:
             raise RemedyError(
                 f"The command of container {self.name} cannot be edited safely: {self._obstacle}. "

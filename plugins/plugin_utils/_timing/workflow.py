@@ -94,7 +94,7 @@ class TimingChange:
         if (round_trip := report.result["round_trip"]) and target.election < 10_000 * round_trip:
             report.warn(f"An election timeout of {target.election} ms is under ten round trips. Expect elections.")
         values = {flag: text for flag, text in target.as_flags().items() if text != current.as_flags()[flag]}
-        job = Job("edit_files", {"files": edit_settings(local.host, installation, values)})
+        job = Job("edit_files", {"files": edit_settings(local.host, self._node, installation, values)})
         local.check(member, installation, job)
         # Not the files themselves, which can hold tokens and passwords.
         report.diff = {"before": f"{member.name}: {current}\n", "after": f"{member.name}: {target}\n"}

@@ -36,3 +36,8 @@ argument_specs:
         description: Clear NOSPACE once every member is under its quota.
         type: bool
         default: true
+      remedy_on_lease_risk:
+        description: What to do when the forecast stall is longer than a leader-election lease tolerates.
+        type: str
+        choices: [warn, refuse, ignore]
+        default: warn

@@ -11,6 +11,7 @@ _remedy_defrag_options:
   compact: "{{ remedy_compact }}"
   disarm: "{{ remedy_disarm }}"
   allow_downtime: "{{ remedy_allow_downtime }}"
+  on_lease_risk: "{{ remedy_on_lease_risk }}"
   hosts: "{{ _remedy_place.discoveries }}"
 # With no member's host at hand, the coordinator runs the drain, and is told why that cannot work.
 _remedy_defrag_rolls: "{{ remedy_defrag_strategy == 'drain' and _remedy_place.order | length > 0 }}"
