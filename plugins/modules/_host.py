@@ -36,6 +36,7 @@ from ..module_utils._agent import serve
 from ..module_utils._files import free_space, read_exact
 from ..module_utils._host.jobs import restart, settle
 from ..module_utils._host.survey import survey
+from ..module_utils._storage.calls import CALLS as STORAGE_CALLS
 
 CALLS: dict[str, Any] = {
     "survey": survey,
@@ -43,6 +44,7 @@ CALLS: dict[str, Any] = {
     "read_files": lambda paths: {path: read_exact(path) for path in paths},
     "restart": restart,
     "settle": settle,
+    **STORAGE_CALLS,
 }
 
 

@@ -1,0 +1,53 @@
+"""The `machine_config` module."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from ..module_utils._errors import RemedyError
+from ..module_utils._files import read_exact, write_atomically
+from ..modules.machine_config import DOCUMENTATION
+from ..plugin_utils._action import EtcdAction
+from ..plugin_utils._storage.choice import RAMDISK_RISK, parse_choice
+from ..plugin_utils._storage.manifest import as_yaml, machine_config
+from ..plugin_utils._storage.rollout import Rollout
+
+
+class ActionModule(EtcdAction):
+    documentation = DOCUMENTATION
+
+    def perform(self) -> None:
+        options, report = self.options, self.report
+        choice, wait_timeout = parse_choice(options), self.duration("wait_timeout")
+        manifest = machine_config(choice, options["pool"], self.size("quota"))
+        report.result["manifest"] = manifest
+        if options["dest"]:
+            if choice.backing == "ramdisk":
+                report.warn(RAMDISK_RISK)
+            self._save(manifest, os.path.abspath(os.path.expanduser(options["dest"])))
+            return
+        if choice.backing == "ramdisk":
+            raise RemedyError("On OpenShift a ramdisk is for installation only. Give dest, for the installer's manifests.")
+        if self.kube is None:
+            raise RemedyError("Give kubeconfig to apply the MachineConfig, or dest to write it to a file.")
+        rollout = Rollout(self.kube, report, manifest, options["pool"])
+        rollout.apply(options["allow_downtime"])
+        if options["wait"] and not report.check_mode:
+            rollout.wait(wait_timeout)
+
+    def _save(self, manifest: dict[str, Any], path: str) -> None:
+        if os.path.isdir(path):
+            path = os.path.join(path, f"{manifest['metadata']['name']}.yaml")
+        if not os.path.isdir(os.path.dirname(path)):
+            raise RemedyError(f"dest: the folder {os.path.dirname(path)} does not exist on the controller. Make it.")
+        self.report.result["dest"] = path
+        try:
+            before, after = read_exact(path), as_yaml(manifest)
+            if before != after and not self.report.check_mode:
+                write_atomically(path, after.encode(), mode=0o644)
+        except OSError as error:
+            raise RemedyError(f"dest: {path} cannot be written on the controller: {error.strerror}.") from None
+        if before != after:
+            self.report.changed = True
+            self.report.diff = {"before": before or "", "after": after, "after_header": path}

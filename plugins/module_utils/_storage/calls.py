@@ -1,0 +1,45 @@
+"""What the controller asks of a host about storage, outside a job."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from .._errors import RemedyError
+from .._host.jobs import host_lock
+from .._host.services import HostMember, service_of
+from .arrangement import Arrangement
+from .assessment import Assessment, Wish, describe
+from .benchmark import benchmark
+from .rejoin import HELD
+
+
+def plan_move(member: dict[str, Any], wish: dict[str, Any]) -> dict[str, Any]:
+    if os.geteuid() != 0:
+        raise RemedyError(f"Moving the data of {member['name']} needs root. Use become.")
+    return Assessment(HostMember(**member), Wish(**wish)).as_plan()
+
+
+def mend_units(data_dir: str, unit: str) -> None:
+    with host_lock():
+        arrangement = Arrangement(data_dir, unit)
+        arrangement.install(arrangement.backing())
+
+
+def hold_member(member: dict[str, Any], peers: list[str]) -> None:
+    """Stop it for good. Started empty once it has been removed, it could found a cluster of its own."""
+    with host_lock():
+        fence = Arrangement(member["data_dir"], member["unit"]).fence
+        fence.install()
+        fence.put_up(HELD, peers=peers)
+        service_of(HostMember(**member)).stop()
+
+
+CALLS: dict[str, Any] = {
+    "disk_benchmark": benchmark,
+    "describe_storage": lambda data_dir, unit: describe(Arrangement(data_dir, unit)),
+    "plan_move": plan_move,
+    "mend_units": mend_units,
+    "hold_member": hold_member,
+    "read_fence": lambda data_dir, unit: Arrangement(data_dir, unit).fence.read(),
+}

@@ -1,0 +1,100 @@
+"""The host's part of replacing a member: start it once on an empty directory, as a member of the existing cluster."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import pwd
+import shutil
+
+from .._errors import RemedyError
+from .._files import sync
+from .._host.edit_files import EditFiles
+from .._host.processes import run, unit_properties
+from . import devices
+from .arrangement import Arrangement, delete, old_name
+from .layout import ORIGINAL
+from .mirror import entries
+
+HELD = "It is being replaced. If that was interrupted, run the rejoin playbook again."
+
+
+class Rejoin(EditFiles):
+    """Options: `files`, which name the existing cluster, and `peers`, the other members' peer URLs."""
+
+    serves_reads_afterwards = False
+    # What it was before is a member that must not run.
+    runs_after_undo = False
+
+    @functools.cached_property
+    def _place(self) -> Arrangement:
+        return Arrangement(self.member.data_dir, self.member.unit)
+
+    @property
+    def _permit(self) -> str:
+        return f"{self._place.layout.signals}.may-start-empty"
+
+    def check(self) -> None:
+        super().check()
+        backing = self._place.backing()
+        if backing.kind == "volume" and not devices.device_with(backing.uuid):
+            uuid_option = f"-m uuid={backing.uuid}" if backing.fstype == "xfs" else f"-U {backing.uuid}"
+            raise RemedyError(
+                f"The volume of {self.member.name} is missing: no device has the UUID {backing.uuid}. Attach it, "
+                f"and the member needs no rejoin. If it is gone for good, prepare a new one with "
+                f"`mkfs.{backing.fstype} {uuid_option} DEVICE` and run this again."
+            )
+
+    def apply(self) -> None:
+        place, layout = self._place, self._place.layout
+        managed = place.backing() != ORIGINAL
+        if managed:
+            place.stop_units(layout.data_unit)
+            delete(layout.save_marker)
+            place.start(layout.mount_unit)
+        else:
+            self._mount_what_the_service_needs()
+        self._make_empty_directory()
+        super().apply()
+        if managed:
+            with open(self._permit, "w", encoding="utf-8"):
+                place.start(layout.data_unit)
+        place.fence.take_down()
+
+    def undo(self) -> None:
+        delete(self._permit)
+        self._place.fence.install()
+        self._place.fence.put_up(HELD, peers=self.options["peers"])
+        super().undo()
+
+    def clean_up(self, applied: bool) -> None:
+        if applied:
+            self._place.fence.uninstall()
+
+    def _mount_what_the_service_needs(self) -> None:
+        """The user's own mount of the data directory, so that what is set aside is what etcd would find."""
+        unit = self._place.layout.mount_unit
+        if unit_properties(unit, "LoadState")["LoadState"] == ["loaded"]:
+            self._place.start(unit)
+
+    def _make_empty_directory(self) -> None:
+        place = self._place
+        os.makedirs(place.path, mode=0o700, exist_ok=True)
+        if names := entries(place.path):
+            # On the same filesystem, where it takes no time and no room; but not in memory.
+            folder = place.layout.store if place.backing().kind == "ramdisk" else place.path
+            self.notes["old_data"] = old_name(folder)
+            os.makedirs(self.notes["old_data"], mode=0o700)
+            for name in names:
+                shutil.move(os.path.join(place.path, name), self.notes["old_data"])
+        user = "".join(unit_properties(self.member.unit, "User")["User"])
+        # A new directory or filesystem is root's. A dynamic user, which is not listed, gets it from systemd.
+        with contextlib.suppress(KeyError):
+            if user and os.stat(place.path).st_uid == 0:
+                account = pwd.getpwuid(int(user)) if user.isdigit() else pwd.getpwnam(user)
+                os.chown(place.path, account.pw_uid, account.pw_gid)
+        os.chmod(place.path, 0o700)
+        if os.path.exists("/sys/fs/selinux/enforce"):
+            run("restorecon", place.path)
+        sync(place.path)

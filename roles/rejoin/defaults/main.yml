@@ -1,0 +1,2 @@
+---
+remedy_replace_member: ""

@@ -1,0 +1,5 @@
+---
+- name: Move the data
+  remedy.etcd.data_dir:
+    settle: "{{ 0 if inventory_hostname == _remedy_place.order | last else remedy_settle }}"
+  register: _remedy_storage
