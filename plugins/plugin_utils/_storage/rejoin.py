@@ -71,14 +71,14 @@ class Rejoin:
         cluster = self._etcd.look()
         old = self._listed(cluster)
         # Looked at twice, since during an election two members can seem to lead.
-        split = all(self._is_split(look()) for look in (lambda: cluster, self._etcd.look))
-        if old and not old.is_learner and old.reachable and old.leader_id and not split:
-            self._leave_alone(old)
-            return
+        split = self._is_split(cluster) and self._is_split(self._etcd.look())
         self._guard.repairing = old.id if old else None
         if not split:
             cluster = self._guard.await_turn()
-        job = self._plan(cluster)
+        job, old = self._plan(cluster), self._listed(cluster)
+        if job is None and old and not old.is_learner:
+            self._leave_alone(old)
+            return
         self._report.changed = True
         if self._report.check_mode:
             self._steps += ["stop", *["remove"] * bool(old), "add as a learner", "start empty"] * bool(job)
