@@ -28,7 +28,9 @@ class ActionModule(EtcdAction):
             self._save(manifest, os.path.abspath(os.path.expanduser(options["dest"])))
             return
         if choice.backing == "ramdisk":
-            raise RemedyError("On OpenShift a ramdisk is for installation only. Give dest, for the installer's manifests.")
+            raise RemedyError(
+                "On OpenShift a ramdisk is for installation only. Give dest, for the installer's manifests."
+            )
         if self.kube is None:
             raise RemedyError("Give kubeconfig to apply the MachineConfig, or dest to write it to a file.")
         rollout = Rollout(self.kube, report, manifest, options["pool"])

@@ -9,7 +9,8 @@ from tests.bench.figure import SCALE, Figure
 from tests.lab.client import fill
 from tests.lab.hosts.host import DATA_DIR
 from tests.lab.hosts.lab import HostLab
-from tests.lab.hosts.machine import eventually, run as run_here
+from tests.lab.hosts.machine import eventually
+from tests.lab.hosts.machine import run as run_here
 
 NEEDS_ROOT = True
 ROUNDS = 3

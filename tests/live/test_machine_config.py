@@ -133,7 +133,10 @@ def test_the_pool_is_followed_until_it_has_really_rolled_out(openshift):
     assert openshift.config() is None
 
     tasks = [openshift.step("apply", VOLUME), openshift.step("repeat", VOLUME)]
-    tasks += [openshift.step("other", {**VOLUME, "device": "/dev/vdc"}), openshift.step("back", {"backing": "original"})]
+    tasks += [
+        openshift.step("other", {**VOLUME, "device": "/dev/vdc"}),
+        openshift.step("back", {"backing": "original"}),
+    ]
     run = Ansible().tasks(tasks, background=True)
     # All this time the pool says Updated=True.
     run.wait_until("has not rendered")

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from .layout import FORMAT, OLD_PREFIX
 
-ANY_HOST = rf"""set -eu
+ANY_HOST = (
+    rf"""set -eu
 umask 077
 FORMAT={FORMAT}
 OLD={OLD_PREFIX}
 SAVE=$STORE/save
 PARTIAL=.remedy-partial
-""" + r"""
+"""
+    + r"""
 refuse() {
     echo "etcd is kept from starting: $*" >&2
     exit 1
@@ -112,6 +114,7 @@ save() {
     sync -f "$SAVE"
 }
 """
+)
 
 # These run at every boot, before the mount and before etcd. If the bare directory has data, that is the current data.
 FIRST_BOOT = r"""

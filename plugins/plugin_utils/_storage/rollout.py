@@ -61,7 +61,9 @@ def require_safe_change(existing: Resource | None, manifest: Resource) -> None:
     ours, name = manifest["metadata"]["annotations"], manifest["metadata"]["name"]
     theirs = existing["metadata"].get("annotations", {}) if existing else ours
     if theirs.get(f"{ANNOTATION}format") != ours[f"{ANNOTATION}format"]:
-        raise RemedyError(f"The MachineConfig {name} was not written by this release of remedy.etcd, and is left alone.")
+        raise RemedyError(
+            f"The MachineConfig {name} was not written by this release of remedy.etcd, and is left alone."
+        )
     same = all(theirs.get(ANNOTATION + key) == ours.get(ANNOTATION + key) for key in ("backing", "device"))
     if not same and "original" not in (theirs.get(f"{ANNOTATION}backing"), ours[f"{ANNOTATION}backing"]):
         place = theirs.get(f"{ANNOTATION}device") or "a ramdisk"

@@ -52,14 +52,23 @@ class MoveJob:
 
     def __init__(self, host):
         self.host = host
-        code = subprocess.run(["tar", "-c", "--exclude=__pycache__", "-C", CHECKOUT / "plugins", "module_utils"], capture_output=True, check=True)
+        code = subprocess.run(
+            ["tar", "-c", "--exclude=__pycache__", "-C", CHECKOUT / "plugins", "module_utils"],
+            capture_output=True,
+            check=True,
+        )
         host.run("mkdir -p /opt/driver && tar -x -C /opt/driver", input=code.stdout, text=False)
         host.write("/opt/driver/move_driver.py", DRIVER.read_text())
 
     def move(self, backing, device="", killed_at=None):
         """The journal's record, or {"killed": True}. `killed_at` counts acts from the stop, or names a note."""
         wish = {"backing": backing, "device": device, "formats": ["ext4"], "quota": 2**27, "allow_slow_device": True}
-        member = {"name": self.host.name, "endpoint": self.host.endpoint, "runs_under": "systemd", "unit": "etcd.service"}
+        member = {
+            "name": self.host.name,
+            "endpoint": self.host.endpoint,
+            "runs_under": "systemd",
+            "unit": "etcd.service",
+        }
         member |= {"data_dir": DATA_DIR, "container_data_dir": DATA_DIR}
         job = {"id": uuid.uuid4().hex, "kind": "move", "options": wish, "member": member, "start_timeout": 120}
         return self._call(job=job, killed_at=killed_at)
