@@ -6,6 +6,7 @@ from ..module_utils._errors import RemedyError
 from ..modules._rejoin import DOCUMENTATION
 from ..plugin_utils._action import EtcdAction
 from ..plugin_utils._gate import RESTORE_GUIDE
+from ..plugin_utils._leases.access import Node
 from ..plugin_utils._rolling import require_restartable
 from ..plugin_utils._storage.members import local_installation
 from ..plugin_utils._storage.rejoin import Rejoin, find_peers
@@ -27,4 +28,4 @@ class ActionModule(EtcdAction):
                 f"No host of this play sees another member of the cluster of {installation.name}. Include their "
                 f"hosts, or give remedy_endpoints. If they are gone too, see {RESTORE_GUIDE}."
             )
-        Rejoin(self.etcd, installation, self.duration("wait_timeout")).run()
+        Rejoin(self.etcd, Node(self.agent), installation, self.duration("wait_timeout")).run()

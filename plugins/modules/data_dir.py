@@ -36,7 +36,8 @@ options:
     type: str
   format:
     description:
-      - Consent to make a filesystem on a blank device. V(xfs) or V(ext4) names it; V(true) is xfs, or ext4 where that cannot be made.
+      - Consent to make a filesystem on a blank device.
+      - V(xfs) or V(ext4) names it. V(true) is xfs, or ext4 where that cannot be made.
       - A device that holds anything is never formatted. An empty xfs or ext4 filesystem is used as it is.
     type: raw
     default: false

@@ -74,7 +74,6 @@ class Assessment:
             "before": before,
             "after": as_result(self.target, self._path, device) | unknown if moves else before,
             "moves": moves,
-            "formats": self.needs_filesystem,
             "mends_units": not moves and not self._arrangement.is_intact(self.source),
             "used": used_bytes(self._path),
             "warnings": self.warnings,

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from .._errors import RemedyError
 from .._host.processes import mounts, read_text, run
 from .._quantities import MIB
-from .layout import FILESYSTEMS, is_kept_aside
+from .layout import FILESYSTEMS, Backing, is_kept_aside
 
 _PARTITION_TABLES = {"dos", "gpt", "PMBR"}
 # Even a read-only mount replays the journal, unless it is told not to.
@@ -81,6 +81,14 @@ def device_with(uuid: str) -> str | None:
         return None
 
 
+def require_attached(volume: Backing, member: str) -> None:
+    if not device_with(volume.uuid):
+        raise RemedyError(
+            f"The volume of {member} is missing: no device has the UUID {volume.uuid}. Attach it. If it is gone for "
+            f"good, run `mkfs.{volume.fstype} {' '.join(_uuid_option(volume))} DEVICE` on a new one, and rejoin."
+        )
+
+
 def choose_filesystem(device: Device, wanted: list[str]) -> str:
     """The first of the filesystems that the user allows which can be made here."""
     if not wanted:
@@ -100,10 +108,14 @@ def choose_filesystem(device: Device, wanted: list[str]) -> str:
     raise RemedyError(problem)
 
 
-def make_filesystem(path: str, fstype: str, uuid: str) -> None:
+def make_filesystem(path: str, volume: Backing) -> None:
     # ext4 would otherwise go on writing its tables in the background, under the benchmark and under etcd.
-    options = ["-m", f"uuid={uuid}"] if fstype == "xfs" else ["-U", uuid, "-m", "0", "-E", "lazy_itable_init=0"]
-    run(f"mkfs.{fstype}", "-q", *options, path, timeout=1800)
+    options = ["-m", "0", "-E", "lazy_itable_init=0"] if volume.fstype == "ext4" else []
+    run(f"mkfs.{volume.fstype}", "-q", *_uuid_option(volume), *options, path, timeout=1800)
+
+
+def _uuid_option(volume: Backing) -> list[str]:
+    return ["-m", f"uuid={volume.uuid}"] if volume.fstype == "xfs" else ["-U", volume.uuid]
 
 
 def _require_unused(path: str, number: int) -> None:

@@ -78,8 +78,7 @@ class Move(Change):
         write_atomically(_BALLAST, bytes(MIB))
         os.makedirs(store, mode=0o700, exist_ok=True)
         if assessment.needs_filesystem:
-            devices.make_filesystem(self.options["device"], assessment.target.fstype, assessment.target.uuid)
-            self._note(formatted=True)
+            devices.make_filesystem(self.options["device"], assessment.target)
         target = self._reach("target")
         if assessment.target.kind == "volume" and os.stat(target).st_dev != os.stat(self.options["device"]).st_rdev:
             raise RemedyError(f"Another device has the same UUID as {self.options['device']}. Give it a new one.")
@@ -217,13 +216,11 @@ class Move(Change):
         if not has_data(target):
             self._note(lost=True)
             return
-        if self.notes["current"] == "released" and has_data(source):
-            # All that a member promises goes through its log.
-            if same_content(f"{source}/member/wal", f"{target}/member/wal"):
-                self._note(current="both")
-                return
-        self._note(current="target")
-        mirror(target, source)
+        whole = self.notes["current"] == "released" and has_data(source)
+        # All that a member promises goes through its log.
+        if not whole or not same_content(f"{source}/member/wal", f"{target}/member/wal"):
+            self._note(current="target")
+            mirror(target, source)
         self._note(current="both")
 
     def _reach(self, end: str) -> str:
@@ -235,6 +232,7 @@ class Move(Change):
         if backing == ORIGINAL or mount_on(side):
             return side
         if backing.kind == "volume":
+            devices.require_attached(backing, self.member.name)
             run("mount", "-t", backing.fstype, f"UUID={backing.uuid}", side)
         elif place.backing() == backing and self._restored():
             run("mount", "--bind", place.path, side)

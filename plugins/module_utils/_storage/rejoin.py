@@ -38,13 +38,8 @@ class Rejoin(EditFiles):
     def check(self) -> None:
         super().check()
         backing = self._place.backing()
-        if backing.kind == "volume" and not devices.device_with(backing.uuid):
-            uuid_option = f"-m uuid={backing.uuid}" if backing.fstype == "xfs" else f"-U {backing.uuid}"
-            raise RemedyError(
-                f"The volume of {self.member.name} is missing: no device has the UUID {backing.uuid}. Attach it, "
-                f"and the member needs no rejoin. If it is gone for good, prepare a new one with "
-                f"`mkfs.{backing.fstype} {uuid_option} DEVICE` and run this again."
-            )
+        if backing.kind == "volume":
+            devices.require_attached(backing, self.member.name)
 
     def apply(self) -> None:
         place, layout = self._place, self._place.layout

@@ -16,9 +16,10 @@ from .._cluster import Cluster, Member
 from .._discovery.installation import Installation
 from .._etcd import Etcd
 from .._guard import Guard
+from .._leases.access import Node
+from .._member_settings import edit_settings
 from .._retry import retrying
 from .._rolling import Job, LocalMember, prove_back, require_restartable
-from .._timing.edits import edit_settings
 from .members import for_host, require_one_directory
 
 _OTHER_WAYS_TO_START = ("force-new-cluster", "discovery", "discovery-srv")
@@ -54,9 +55,10 @@ def founded_own_cluster(cluster: Cluster, member: Member) -> bool:
 
 
 class Rejoin:
-    def __init__(self, etcd: Etcd, installation: Installation, wait_timeout: float) -> None:
+    def __init__(self, etcd: Etcd, node: Node, installation: Installation, wait_timeout: float) -> None:
         self._etcd = etcd
         self._report = etcd.report
+        self._node = node
         self._installation = installation
         self._name = installation.name
         self._urls = peer_urls(installation)
@@ -129,7 +131,7 @@ class Rejoin:
         entries = [f"{member.name}={url}" for member in others for url in member.peer_urls]
         entries += [f"{self._name}={url}" for url in self._urls]
         settings = {"initial-cluster": ",".join(sorted(entries)), "initial-cluster-state": "existing"}
-        files = edit_settings(self._local.host, self._installation, settings)
+        files = edit_settings(self._local.host, self._node, self._installation, settings)
         job = Job("rejoin", {"files": files, "peers": [url for member in others for url in member.peer_urls]}, 120)
         self._local.check(self._as_started(cluster, old.id if old else ""), self._installation, job)
         return job

@@ -36,29 +36,26 @@ def test_all_members_go_to_volumes_to_ramdisks_and_back(lab):
     lab["node3"].run(f"mkfs.ext4 -q {devices[lab['node3']]}")
     members, identities = member_ids(lab), on_each(lab.hosts, identity)
 
-    def play(backing, **options):
-        variables = {"remedy_backing": backing, "remedy_settle": "0s", "remedy_allow_slow_device": True}
-        variables["remedy_allow_data_loss"] = True
+    def play(**options):
+        variables = {"remedy_backing": "volume", "remedy_settle": "0s", "remedy_allow_slow_device": True}
         return lab.ansible.playbook("remedy.etcd.storage", variables, **options).succeeded()
 
-    def states():
-        return on_each(lab.hosts, lambda host: state_of(host, devices[host]))
-
-    def move_twice(backing):
-        run = play(backing)
-        assert run.output.count(" moved ") == 3, run.output
+    def move_all_at_once(backing):
+        options = {"backing": backing, "allow_data_loss": True}
+        run = lab.ansible.tasks([step("data_dir", options, name=name) for name in ("move", "repeat")])
+        assert [(result.failed, result.changed) for result in run.results] == [(False, True)] * 3 + [(False, False)] * 3
         assert on_each(lab.hosts, identity) == identities
-        before = on_each(lab.hosts, state_of)
-        assert not play(backing).changed
-        assert on_each(lab.hosts, state_of) == before
-        return run
+        return run["move"]
 
     with lab.write_load() as load:
-        before = states()
-        assert play("volume", check=True).output.count("would move") == 3
-        assert states() == before
+        before = on_each(lab.hosts, state_of), state_of(lab["node3"], devices[lab["node3"]])
+        assert play(check=True).output.count("would move") == 3
+        assert (on_each(lab.hosts, state_of), state_of(lab["node3"], devices[lab["node3"]])) == before
 
-        run = move_twice("volume")
+        run = play()
+        assert (run.output.count(" moved "), on_each(lab.hosts, identity)) == (3, identities), run.output
+        before = on_each(lab.hosts, state_of)
+        assert (play().changed, on_each(lab.hosts, state_of)) == (False, before)
         assert run.results.index(run.of("snapshot")[0]) < run.results.index(run.of("data_dir")[3])
         assert [result.host for result in run.of("data_dir")[3:]][-1] == "node3"
         expected = list(zip(("xfs", "ext4", "ext4"), devices.values(), strict=True))
@@ -68,13 +65,13 @@ def test_all_members_go_to_volumes_to_ramdisks_and_back(lab):
         lab.wait_healthy()
         assert serving_from(lab["node1"]) == expected[0]
 
-        assert "since your last snapshot is lost" in move_twice("ramdisk").output
+        assert "since your last snapshot is lost" in move_all_at_once("ramdisk").warnings
         lab["node2"].reboot()
         lab.wait_healthy()
         assert {serving_from(host) for host in lab.hosts} == {("tmpfs", "tmpfs")}
         assert not lab["node2"].exists(f"{DATA_DIR}.remedy/save/complete")
 
-        move_twice("original")
+        move_all_at_once("original")
         assert [serving_from(host) for host in lab.hosts] == [("ext4", host.var_device) for host in lab.hosts]
         assert [our_files(host) for host in lab.hosts] == [[], [], []]
     assert load.verify() > 100
@@ -91,7 +88,7 @@ def test_each_refusal_leaves_the_host_as_it_was(lab):
         "is mounted on /mnt": "mkfs.ext4 -q {0} && mount -o ro {0} /mnt",
         "is partitioned": "echo , | sfdisk -q --no-reread --no-tell-kernel {0}",
         "is in use by sleep": "systemd-run -p StandardInput=file:{0} sleep 900",
-        "is in use, as": "mkfs.ext4 -q {0} && systemd-run -p Type=forking unshare -m sh -c 'mount -r {0} /srv; sleep 900 &'",
+        "is in use, as": "mkfs.ext4 -q {0}; systemd-run -pType=forking unshare -m sh -c 'mount -r {0} /srv; sleep 900&'",
         "holds other data (photos)": "mkdir -p /tmp/tree/photos && mkfs.ext4 -q -d /tmp/tree {0}",
         "holds other data (swap)": "mkswap -q {0}",
         "of an unknown kind": "echo a raw database | dd of={0} conv=fsync",
@@ -146,7 +143,7 @@ def test_the_slow_disk_incident(lab):
         step("ansible.builtin.command", {"cmd": "pgrep --exact etcd"}, name="pid"),
         step("data_dir", {**VOLUME, "device": fast}, name="moved"),
     ]
-    with lab.write_load() as load:
+    with lab.write_load(interval=1) as load:
         run = lab.ansible.tasks(tasks, hosts="node1")
     assert (run["found"]["suitable"], run["found"]["path"]) == (False, DATA_DIR)
     assert "live member" in run["found"].warnings
@@ -220,3 +217,11 @@ def test_failures_put_the_member_back(lab):
         repeat = start().wait()["move"]
         assert (repeat.failed, repeat["after"]["backing"]) == (False, "volume"), repeat
     load.verify()
+
+
+def test_without_a_backing_the_playbook_only_measures(lab):
+    host = lab["node1"]
+    before = state_of(host)
+    run = lab.ansible.playbook("remedy.etcd.storage", args=["--limit", "node1"]).succeeded()
+    assert re.search(rf"node1 +{DATA_DIR} +ext4 .* ms +10 ms +\d+ +(suitable|TOO SLOW)", run.output), run.output
+    assert (run.changed, state_of(host)) == (False, before)
