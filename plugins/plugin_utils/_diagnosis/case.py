@@ -1,0 +1,131 @@
+"""The observations put in order, for rules to ask questions of."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import defaultdict
+from dataclasses import fields, replace
+
+from ...module_utils._quantities import GIB
+from . import measures
+from .elections import elections
+from .findings import Commands
+from .observations import Event, Observations, Reading
+from .stamps import in_order
+from .thresholds import Thresholds
+
+DEFAULT_QUOTA, OPENSHIFT_QUOTA = 2 * GIB, 8 * GIB
+PLANNED = ("stopped", "restarted", "first_start", "hand_over")
+
+
+class Case:
+    def __init__(self, seen: Observations, limits: Thresholds, commands: Commands) -> None:
+        self.seen, self.limits, self.run = seen, limits, commands
+        self.events = in_order(seen.events)
+        self._by_kind: dict[str, list[tuple[int, Event]]] = defaultdict(list)
+        for index, event in enumerate(self.events):
+            self._by_kind[event.kind].append((index, event))
+        self._times: dict[tuple[str, ...], list[float]] = {}
+        self.elections = elections(self.events)
+        self.windows = measures.windows(seen.pages)
+        self.measures = list(seen.measures)
+        for window in self.windows:
+            self.measures += [*measures.disk(window, limits, seen), *measures.round_trips(window)]
+        self.members = [self._with_quota(member) for member in self._members()]
+
+    def of(self, *kinds: str) -> list[Event]:
+        pairs = [pair for kind in kinds for pair in self._by_kind.get(kind, ())]
+        return [event for _index, event in sorted(pairs, key=lambda pair: pair[0])]
+
+    def since_last(self, cures: tuple[str, ...], *kinds: str) -> list[Event]:
+        """Events of these kinds that no cure has followed."""
+        pending: list[Event] = []
+        for event in self.of(*cures, *kinds):
+            if event.kind in cures:
+                pending.clear()
+            else:
+                pending.append(event)
+        return pending
+
+    def follows(self, event: Event, kinds: tuple[str, ...], within: float, slack: float = 0) -> bool:
+        """Whether one of these kinds came at most `within` seconds before the event, or `slack` after it."""
+        if kinds not in self._times:
+            self._times[kinds] = [other.time for other in self.of(*kinds) if other.time]
+        times = self._times[kinds]
+        if not event.time:
+            return False
+        index = bisect_left(times, event.time - within)
+        return index < len(times) and times[index] <= event.time + slack
+
+    def during_defrag(self, event: Event) -> bool:
+        started, ended = ("defrag_started", "operator_defrag_started"), ("defragmented", "operator_defragmented")
+        running = self.follows(event, started, 600) and self.follows(event, ended, 5, slack=600)
+        return running or self.follows(event, started + ended, 15)
+
+    def worst(self, name: str) -> float | None:
+        return max((measure.value for measure in self.measures if measure.name == name), default=None)
+
+    @property
+    def answering(self) -> list[Reading]:
+        return [member for member in self.members if member.reachable]
+
+    @property
+    def all_answer(self) -> bool:
+        return bool(self.answering) and not any(member.reachable is False for member in self.members)
+
+    def name_of(self, member_id: str) -> str:
+        return next((member.name for member in self.members if member.id == member_id), member_id)
+
+    def _members(self) -> list[Reading]:
+        """A live look outranks files, a status outranks logs, and a later reading an earlier one."""
+        if self.seen.live:
+            return [reading for reading in self.seen.readings if not reading.place.file]
+        members: list[Reading] = []
+        known: dict[str, Reading] = {}
+        for reading in [*(measures.reading(window.last) for window in self.windows), *self.seen.readings]:
+            keys = [key for key in (reading.id, reading.endpoint and reading.endpoint.rpartition("/")[2]) if key]
+            member = next((known[key] for key in keys if key in known), None)
+            # Each pod answers at localhost, so one endpoint can be several members.
+            if member is None or (member.id and reading.id and member.id != reading.id):
+                members.append(member := replace(reading))
+            else:
+                _update(member, reading)
+            known |= dict.fromkeys(keys, member)
+        return members if any(member.db_size for member in members) else [*members, *self._sizes_in_logs()]
+
+    def _sizes_in_logs(self) -> list[Reading]:
+        latest: dict[str, Reading] = {}
+        for event in self.of(
+            "size", "unused_share", "operator_defrag_started", "operator_defragmented", "defragmented"
+        ):
+            name = event.subject or event.member
+            if event.kind == "unused_share":
+                latest[name] = Reading(name, event.place, db_size=event.numbers[0], unused_percent=event.numbers[1])
+            elif event.numbers:
+                latest[name] = Reading(name, event.place, db_size=event.numbers[0], db_size_in_use=event.numbers[1])
+            elif name in latest and (latest[name].unused_percent or 0) > 10:
+                del latest[name]  # a defrag has ended, and this size is from before it
+        return list(latest.values())
+
+    def _with_quota(self, member: Reading) -> Reading:
+        if member.quota or not member.db_size:
+            return member
+        stated = [event.numbers[0] for event in self.of("quota")] + [other.quota for other in self.seen.readings]
+        if quota := next(filter(None, reversed(stated)), None):
+            return replace(member, quota=quota)
+        quota = OPENSHIFT_QUOTA if self.seen.openshift or self.seen.operators else DEFAULT_QUOTA
+        if member.db_size > quota * 1.05:
+            self.seen.cannot_tell("How near the quota the database is: it is past the default, and none is shown.")
+            return member
+        self.seen.cannot_tell(f"The quota is not shown, so the default of {quota // GIB} GiB is assumed.")
+        return replace(member, quota=quota, quota_assumed=True)
+
+
+def _update(member: Reading, later: Reading) -> None:
+    if later.db_size:
+        member.db_size_in_use = member.unused_percent = None
+    only_answered = later.reachable and not later.db_size and member.db_size
+    for field in fields(Reading):
+        value = getattr(later, field.name)
+        if value is not None and not (only_answered and field.name == "place"):
+            setattr(member, field.name, value)

@@ -1,0 +1,95 @@
+"""What a rule says when it finds something."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from .observations import Event, Place
+from .stamps import format_time
+
+INFO, WARNING, CRITICAL = SEVERITIES = ("info", "warning", "critical")
+MAX_EVIDENCE = 5
+
+Evidence = dict[str, Any]
+
+
+@dataclass
+class Finding:
+    severity: str
+    summary: str
+    evidence: list[Evidence]
+    remedy: str
+    # What `remediate` may do about it: "defrag", "compact" or "leases".
+    treatment: str | None = None
+    id: str = ""
+    caused_by: list[str] = field(default_factory=list)
+
+
+def evidence(
+    text: str,
+    place: Place,
+    member: str = "",
+    metric: str | None = None,
+    value: float | None = None,
+    unit: str | None = None,
+    threshold: float | None = None,
+    time: float | None = None,
+) -> Evidence:
+    return {
+        "text": text,
+        "file": place.file or None,
+        "line": place.line or None,
+        "member": member if member and member != place.file else None,
+        "time": format_time(time) if time else None,
+        "metric": metric,
+        "value": None if value is None else round(value, 3),
+        "unit": unit,
+        "threshold": threshold,
+    }
+
+
+def quote(events: Sequence[Event], limit_seconds: float | None = None) -> list[Evidence]:
+    """The slowest lines if they have a limit, or else the first and the last ones."""
+    if limit_seconds:
+        chosen = sorted(events, key=lambda event: -(event.seconds or 0))[:MAX_EVIDENCE]
+    else:
+        chosen = [*events[:2], *events[2:][2 - MAX_EVIDENCE :]]
+    return [
+        evidence(event.place.quote, event.place, event.member, time=event.time)
+        | (
+            {"value": round(event.seconds, 3), "unit": "s", "threshold": limit_seconds}
+            if limit_seconds and event.seconds
+            else {}
+        )
+        for event in chosen
+    ]
+
+
+def counted(number: float, noun: str) -> str:
+    return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Sequence[str]) -> str:
+    names = list(dict.fromkeys(names))
+    if len(names) > 4:
+        names = [*names[:3], f"{len(names) - 3} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+@dataclass(frozen=True)
+class Commands:
+    """Writes remedies that can be pasted into a shell: advice is a comment, and every other line a command."""
+
+    target: tuple[str, ...] = ("-i", "inventory")
+
+    def playbook(self, name: str, *flags: str, **variables: str) -> str:
+        extra = [word for key, value in variables.items() for word in ("-e", f"remedy_{key}={value}")]
+        return shlex.join(["ansible-playbook", *self.target, f"remedy.etcd.{name}", *extra, *flags])
+
+
+def remedy(*steps: tuple[str, str]) -> str:
+    # An interactive zsh runs comments unless told not to, so advice holds no quotes or other shell syntax.
+    return "\n".join(f"# {advice}\n{command}".strip() for advice, command in steps)

@@ -1,0 +1,108 @@
+"""Turns scrapes into figures. Two scrapes of one process describe the time between them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from . import metrics
+from .observations import Measure, Observations, Page, Reading
+from .thresholds import Thresholds
+
+# With fewer observations than this, a 99th percentile is one outlier.
+MIN_SAMPLES = 10
+MIN_SLOW_SAMPLES = 3
+
+_DISK = {
+    "fsync_p99_ms": (metrics.FSYNC, "WAL fsync"),
+    "backend_commit_p99_ms": (metrics.COMMIT, "backend commit"),
+}
+
+
+@dataclass(frozen=True)
+class Window:
+    """A member's latest scrape, and an earlier one of the same process if there is one."""
+
+    last: Page
+    first: Page | None
+
+    @property
+    def basis(self) -> str:
+        if not self.first:
+            return "since the process started"
+        if self.first.time and self.last.time:
+            return f"in the last {self.last.time - self.first.time:.0f} s"
+        return "between two scrapes"
+
+    def growth(self, metric: str) -> float | None:
+        now, earlier = self.last.value(metric), self.first and self.first.value(metric)
+        return None if now is None or earlier is None else now - earlier
+
+
+def windows(pages: list[Page]) -> list[Window]:
+    processes: dict[object, list[Page]] = {}
+    for page in pages:
+        started = page.value(metrics.STARTED)
+        named = page.id or (page.member if page.member != page.file else "")
+        processes.setdefault((named, started) if started else id(page), []).append(page)
+    result = []
+    for scrapes in processes.values():
+        scrapes.sort(key=lambda page: (page.time or 0, _work_done(page)))
+        first, last = scrapes[0], scrapes[-1]
+        two = first is not last and (last.time or _work_done(first) < _work_done(last))
+        result.append(Window(last, first if two else None))
+    return result
+
+
+def _work_done(page: Page) -> float:
+    return sum(value for key, value in page.samples.items() if key[0].endswith("_bucket"))
+
+
+def reading(page: Page) -> Reading:
+    def whole(metric: str) -> int | None:
+        return int(page.value(metric) or 0) or None
+
+    def flag(metric: str) -> bool | None:
+        return None if page.value(metric) is None else bool(page.value(metric))
+
+    leaderless = page.value(metrics.HAS_LEADER) == 0
+    return Reading(
+        page.member,
+        page.place(metrics.HAS_LEADER if leaderless else metrics.SIZE),
+        id=page.id,
+        is_leader=flag(metrics.IS_LEADER),
+        has_leader=flag(metrics.HAS_LEADER),
+        db_size=whole(metrics.SIZE) or whole(metrics.OLD_SIZE),
+        db_size_in_use=whole(metrics.IN_USE),
+        quota=whole(metrics.QUOTA),
+    )
+
+
+def disk(window: Window, limits: Thresholds, seen: Observations) -> Iterator[Measure]:
+    page = window.last
+    for name, (metric, title) in _DISK.items():
+        if not (histogram := metrics.buckets(page, metric, since=window.first)):
+            continue
+        count, p99, limit = histogram[-1][1], 1000 * metrics.quantile(0.99, histogram), getattr(limits, name)
+        slow = count - max((below for bound, below in histogram if 1000 * bound <= limit), default=0)
+        if count >= MIN_SAMPLES and (p99 <= limit or slow >= MIN_SLOW_SAMPLES):
+            yield Measure(name, p99, page.member, metric.removesuffix("_bucket"), page.place(metric), window.basis)
+            continue
+        lifetime = metrics.buckets(page, metric)
+        hint = (
+            f" Since it started, the p99 is {1000 * metrics.quantile(0.99, lifetime):.1f} ms." if window.first else ""
+        )
+        seen.cannot_tell(
+            f"{page.member}: {title} latency, because {count:.0f} samples {window.basis} are too few.{hint}"
+        )
+
+
+def round_trips(window: Window) -> Iterator[Measure]:
+    page, metric = window.last, metrics.ROUND_TRIP
+    for peer in sorted({key[1] for key in page.samples if key[0] == metric}):
+        recent, lifetime = metrics.buckets(page, metric, peer, window.first), metrics.buckets(page, metric, peer)
+        # etcd records a round trip only every 30 s.
+        histogram, basis = (recent, window.basis) if recent and recent[-1][1] else (lifetime, Window(page, None).basis)
+        if histogram and histogram[-1][1]:
+            median, name = 1000 * metrics.quantile(0.5, histogram), metric.removesuffix("_bucket")
+            yield Measure("peer_round_trip_ms", median, page.member, name, page.place(metric), f"to {peer}, {basis}")

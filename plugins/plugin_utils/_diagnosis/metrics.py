@@ -1,0 +1,90 @@
+"""Prometheus text, from a member's /metrics or from a query that mixes members."""
+
+from __future__ import annotations
+
+import math
+
+from .observations import Observations, Page
+from .text import Text, pattern, printable
+
+FSYNC = "etcd_disk_wal_fsync_duration_seconds_bucket"
+COMMIT = "etcd_disk_backend_commit_duration_seconds_bucket"
+ROUND_TRIP = "etcd_network_peer_round_trip_time_seconds_bucket"
+SIZE = "etcd_mvcc_db_total_size_in_bytes"
+OLD_SIZE = "etcd_debugging_mvcc_db_total_size_in_bytes"
+IN_USE = "etcd_mvcc_db_total_size_in_use_in_bytes"
+QUOTA = "etcd_server_quota_backend_bytes"
+HAS_LEADER = "etcd_server_has_leader"
+IS_LEADER = "etcd_server_is_leader"
+LEADER_CHANGES = "etcd_server_leader_changes_seen_total"
+SLOW_APPLIES = "etcd_server_slow_apply_total"
+SLOW_READS = "etcd_server_slow_read_indexes_total"
+STARTED = "process_start_time_seconds"
+CALLS = "grpc_server_handled_total"
+_ID = "etcd_server_id"
+_SIZES = (SIZE, OLD_SIZE, IN_USE, QUOTA)
+
+MARKERS = (FSYNC, COMMIT, ROUND_TRIP, *_SIZES, HAS_LEADER, IS_LEADER, LEADER_CHANGES, SLOW_APPLIES, SLOW_READS)
+
+# A sample is followed by another, a comment or the end. In a sentence, words follow it.
+_SAMPLE = pattern(rf"""
+    (?P<metric>{"|".join((*MARKERS, STARTED, CALLS, _ID))}) (?: \{{ (?P<labels>[^{{}}]{{0,1000}}) \}} )?
+    (?P<value> \d{{1,20}} (?:\.\d{{1,20}})? (?P<exponent>e[+-]\d\d)? ) (?P<more> (?:~\d+)? (?= \# | [a-z]+_[a-z] | $ ) )?
+""")
+_LABEL = pattern(r"(\w+) = ([^,]*)")
+
+
+def read(text: Text, seen: Observations, member: str = "") -> bool:
+    """Adds a page for each member and scrape. A series that comes again starts the next page."""
+    pages: list[Page] = []
+    current = {page.member: page for page in seen.pages if page.file == text.file and text.line(0) > 1 and not member}
+    for found in _SAMPLE.finditer(text.flat):
+        metric, labels = found["metric"], dict(_LABEL.findall(found["labels"] or ""))
+        after = text.between(found.end() - 1, found.end() + 1)
+        if found["more"] is None and "\n" not in after:
+            continue
+        cut_off = found.end() == len(text.flat) and "\n" not in after and not found["exponent"]
+        if metric in _SIZES and (cut_off or 0 < float(found["value"]) < 4096):
+            continue
+        if metric == CALLS and (labels.get("grpc_method"), labels.get("grpc_code")) != ("MoveLeader", "OK"):
+            continue
+        try:
+            bound = float(labels["le"]) if metric.endswith("_bucket") else 0.0
+        except (KeyError, ValueError):
+            continue
+        if math.isnan(bound):
+            continue
+        key = (metric, printable(labels.get("To", "")), bound)
+        name = member or printable(labels.get("pod") or labels.get("instance") or text.file)
+        if name not in current or key in current[name].samples:
+            current[name] = Page(name, text.file)
+            pages.append(current[name])
+        page = current[name]
+        page.samples[key] = float(found["value"])
+        page.lines.setdefault(metric, text.line(found.start()))
+        if metric == _ID:
+            page.id = printable(labels.get("server_id", "")) or None
+    # Other programs have a start time and gRPC counters too.
+    pages = [page for page in pages if any(metric in MARKERS for metric in page.lines)]
+    seen.pages += pages
+    return bool(pages)
+
+
+def buckets(page: Page, metric: str, peer: str = "", since: Page | None = None) -> list[tuple[float, float]]:
+    """(upper bound, cumulative count) in order, less the earlier page's counts. Empty unless it reaches +Inf."""
+    result, highest = [], 0.0
+    for key in sorted(key for key in page.samples if key[:2] == (metric, peer)):
+        highest = max(highest, page.samples[key] - (since.samples.get(key, 0) if since else 0))
+        result.append((key[2], highest))
+    return result if len(result) > 1 and result[-1][0] == math.inf else []
+
+
+def quantile(share: float, histogram: list[tuple[float, float]]) -> float:
+    """Seconds, interpolated inside the bucket as Prometheus's histogram_quantile does."""
+    rank = share * histogram[-1][1]
+    lower, below = 0.0, 0.0
+    for bound, count in histogram[:-1]:
+        if count >= rank and count > below:
+            return lower + (bound - lower) * (rank - below) / (count - below)
+        lower, below = bound, count
+    return lower

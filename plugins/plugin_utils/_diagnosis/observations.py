@@ -1,0 +1,133 @@
+"""What files and live members were seen to say, before any judgement."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where something was seen: a line of a file, or a live member when `file` is empty."""
+
+    file: str = ""
+    line: int = 0
+    quote: str = ""
+
+
+@dataclass(slots=True)
+class Event:
+    """A log line that matters. It stands for `count` lines where a flood of them was sampled."""
+
+    kind: str
+    place: Place
+    member: str
+    time: float | None = None
+    subject: str = ""
+    seconds: float | None = None
+    numbers: tuple[int, ...] = ()
+    count: int = 1
+
+
+@dataclass
+class Reading:
+    """One member's state. None means that the source does not show it."""
+
+    name: str
+    place: Place
+    id: str | None = None
+    endpoint: str | None = None
+    version: str | None = None
+    reachable: bool | None = None
+    is_leader: bool | None = None
+    has_leader: bool | None = None
+    db_size: int | None = None
+    db_size_in_use: int | None = None
+    unused_percent: float | None = None
+    quota: int | None = None
+    quota_assumed: bool = False
+
+    def __post_init__(self) -> None:
+        if self.unused_percent is None and self.db_size and self.db_size_in_use is not None:
+            self.unused_percent = max(0.0, 100 * (1 - self.db_size_in_use / self.db_size))
+
+    @property
+    def quota_percent(self) -> float | None:
+        return 100 * self.db_size / self.quota if self.db_size and self.quota else None
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A figure with a limit of the same name among the thresholds."""
+
+    name: str
+    value: float
+    member: str
+    metric: str
+    place: Place
+    basis: str
+
+
+@dataclass
+class Page:
+    """One scrape of one member: (metric, peer, bucket bound) -> value, and the line of each metric."""
+
+    member: str
+    file: str
+    samples: dict[tuple[str, str, float], float] = field(default_factory=dict)
+    lines: dict[str, int] = field(default_factory=dict)
+    id: str | None = None
+    time: float | None = None
+
+    def value(self, metric: str) -> float | None:
+        return self.samples.get((metric, "", 0))
+
+    def place(self, metric: str) -> Place:
+        return Place(self.file, self.lines.get(metric, 0) if self.file else 0)
+
+
+@dataclass(frozen=True)
+class Operator:
+    name: str
+    degraded: bool
+    message: str
+    place: Place
+
+
+@dataclass(frozen=True)
+class Certificate:
+    name: str
+    days_left: float
+
+
+@dataclass
+class Source:
+    """`kinds` is empty, and `problem` says why, when nothing could be learned from the file."""
+
+    name: str
+    kinds: list[str] = field(default_factory=list)
+    problem: str = ""
+    named: bool = True
+
+
+@dataclass
+class Observations:
+    sources: list[Source] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    readings: list[Reading] = field(default_factory=list)
+    measures: list[Measure] = field(default_factory=list)
+    pages: list[Page] = field(default_factory=list)
+    operators: list[Operator] = field(default_factory=list)
+    certificates: list[Certificate] = field(default_factory=list)
+    unknown: list[str] = field(default_factory=list)
+    lines_examined: Counter[str] = field(default_factory=Counter)
+    openshift: bool = False
+    # Set by a live look, which then outranks what logs say about the present.
+    live: bool = False
+    voters: int | None = None
+    alarms: list[tuple[str, str]] = field(default_factory=list)
+    leases_at_risk: list[str] = field(default_factory=list)
+
+    def cannot_tell(self, text: str) -> None:
+        if text not in self.unknown:
+            self.unknown.append(text)

@@ -1,0 +1,113 @@
+"""The diagnosis as one HTML page, with no script and nothing to fetch."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from ...module_utils._quantities import format_size
+from .report import Report
+from .summary import figure_of, source_of
+
+_LANES = {
+    "election": "Elections",
+    "hand_over": "Hand-overs",
+    "restart": "Stops and starts",
+    "slow_request": "Slow requests",
+    "slow_sync": "Slow WAL syncs",
+    "defrag": "Defrags",
+    "lease_lost": "Lost leases",
+}
+_LATENCIES = {
+    "fsync_p99_ms": "WAL fsync, 99th percentile",
+    "backend_commit_p99_ms": "Backend commit, 99th percentile",
+    "peer_round_trip_ms": "Round trip to a peer, median",
+}
+_MAX_BARS = 12
+
+
+def render(report: Report) -> str:
+    environment = jinja2.Environment(
+        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters |= {"size": format_size, "source": source_of, "figure": figure_of}
+    template = environment.from_string(Path(__file__).with_name("page.html.j2").read_text(encoding="utf-8"))
+    before = report.get("before")
+    return template.render(
+        report=report,
+        before=before,
+        sizes=_sizes(report),
+        latencies=_latencies(report),
+        timeline=_timeline(report["timeline"]),
+        changes=_changes(before, report) if before else [],
+    )
+
+
+def _sizes(report: Report) -> list[dict[str, Any]]:
+    """A bar a member, as shares of its quota, with the earlier bar above it if there is one."""
+    earlier = {member["name"]: member for member in (report.get("before") or {"members": []})["members"]}
+    rows = []
+    for member in report["members"][:_MAX_BARS]:
+        states = (
+            [("before", earlier[member["name"]]), ("after", member)] if member["name"] in earlier else [("", member)]
+        )
+        states = [(label, state) for label, state in states if state["db_size"]]
+        scale = max((max(state["quota"] or 0, state["db_size"]) for _label, state in states), default=1)
+        bars = [
+            state
+            | {
+                "label": label,
+                "used": 100 * state["db_size"] * (1 - (state["unused_percent"] or 0) / 100) / scale,
+                "whole": 100 * state["db_size"] / scale,
+                "mark": (state["quota"] or 0) * report["thresholds"]["quota_percent"] / scale,
+            }
+            for label, state in states
+        ]
+        if bars or member["reachable"] is False:
+            rows.append(member | {"bars": bars})
+    return rows
+
+
+def _latencies(report: Report) -> list[dict[str, Any]]:
+    charts = []
+    for name, title in _LATENCIES.items():
+        bars = sorted((item for item in report["latencies"] if item["name"] == name), key=lambda item: -item["value"])
+        limit = report["thresholds"][name]
+        # Round trips are many, and of interest only when they are long.
+        if bars and (name != "peer_round_trip_ms" or bars[0]["value"] > limit / 2):
+            scale = max(bars[0]["value"], 1.5 * limit)
+            charts.append({"title": title, "limit": limit, "scale": scale, "bars": bars[:_MAX_BARS]})
+    return charts
+
+
+def _timeline(marks: list[dict[str, Any]]) -> dict[str, Any] | None:
+    if not marks:
+        return None
+    span = marks[-1]["offset"]
+    lanes = []
+    for kind, title in _LANES.items():
+        own = [mark for mark in marks if mark["kind"] == kind]
+        most = max((mark["count"] for mark in own), default=1)
+        placed = [
+            mark | {"left": 100 * mark["offset"] / span if span else 50, "height": 35 + 65 * mark["count"] / most}
+            for mark in own
+        ]
+        if own or kind in ("election", "restart", "slow_request"):
+            lanes.append({"kind": kind, "title": title, "total": sum(mark["count"] for mark in own), "marks": placed})
+    start, end = (mark["time"].lstrip("-").replace("T", " ").removesuffix("Z") for mark in (marks[0], marks[-1]))
+    return {"lanes": lanes, "start": start, "end": end}
+
+
+def _changes(before: Report, after: Report) -> list[dict[str, str]]:
+    then, now = ({finding["id"]: finding for finding in report["findings"]} for report in (before, after))
+    return [
+        {
+            "id": name,
+            "summary": (then.get(name) or now[name])["summary"],
+            "before": then[name]["severity"] if name in then else "none",
+            "after": now[name]["severity"] if name in now else "gone",
+        }
+        for name in then | now
+    ]

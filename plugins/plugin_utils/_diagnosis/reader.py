@@ -1,0 +1,101 @@
+"""Tells each file's kinds by its content, and hands it to the parsers."""
+
+from __future__ import annotations
+
+import io
+import os
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+from ...module_utils._errors import RemedyError
+from ...module_utils._quantities import MIB
+from . import fio, metrics, operators, status
+from .logs import LogReader, mentions_anything
+from .observations import Observations, Source
+from .sources import Walk
+from .text import Text, flatten, one_of_each_shape, pattern, sketch, undo_restyling
+
+FORMAT = "remedy.etcd/diagnosis"
+# Up to this size a file may be a paste, with its lines wrapped or run together.
+PASTE_SIZE = 2 * MIB
+
+_START = 32_768
+_PARSERS = {
+    kind: (parser.read, [sketch(marker.encode()) for marker in parser.MARKERS])
+    for kind, parser in {"fio": fio, "etcdctl": status, "metrics": metrics, "operators": operators}.items()
+}
+_LOGS = {
+    "etcd log": pattern(r"""
+        (?:caller:|info|warn) (?:etcdserver|etcdmain|embed|mvcc|wal|rafthttp|v3rpc|backend|osutil|traceutil|raft|etcdhttp)
+        [\w@.]* / \w+\.go:\d
+        | \d [DINWEC] \| (?:etcdserver|etcdmain|embed|mvcc|wal|rafthttp|raft|pkg/osutil) [\w/]* : | raft 20\d\d/\d\d/
+    """),
+    "Kubernetes log": pattern(r"[IWEF]\d{4} ~? \d\d:\d\d:\d\d\.\d+ ~? \d+ ~? [\w./@-]+\.go:\d+\]"),
+}
+_LINE_WITHOUT_TIME = re.compile(rb"\n(?![^\n]{0,160}?\d\d:\d\d:\d\d|\Z)")
+_OWN_REPORT = re.compile(rb'(?:"format": |name="generator" content=)"' + FORMAT.encode())
+
+
+def read_paths(paths: list[str], seen: Observations) -> None:
+    for path in paths:
+        if not os.path.lexists(path):
+            raise RemedyError(f"paths: {path} does not exist on the controller. Copy it there, or correct the path.")
+    walk = Walk(lambda source, blocks: _read(source, blocks, seen), seen.sources)
+    for path in paths:
+        walk.path(path)
+
+
+def read_log(name: str, member: str, content: bytes, seen: Observations) -> None:
+    """A log that was fetched from a running cluster."""
+    walk = Walk(lambda source, blocks: _read(source, blocks, seen, member), [])
+    walk.stream(Source(name), io.BytesIO(content))
+
+
+def _read(source: Source, blocks: Iterator[bytes], seen: Observations, member: str = "") -> None:
+    first = next(blocks, b"")
+    if _OWN_REPORT.search(first, 0, 1024):
+        source.problem = "is an earlier report"
+        return
+    small = len(first) <= PASTE_SIZE
+    if small:
+        first = undo_restyling(first.decode(errors="replace")).encode()
+    start = flatten(first[:_START].decode(errors="replace"))
+    kinds = {kind for kind, expression in _LOGS.items() if expression.search(start)}
+    seen.openshift |= "openshift-" in start or "openshift-" in source.name
+    log, known, line = LogReader(seen, source.name, start, member), len(seen.events), 1
+    for block in chain([first], blocks):
+        lines = block.split(b"\n")
+        pasted = small and _LINE_WITHOUT_TIME.search(b"\n" + block)
+        outline = sketch(block if pasted else one_of_each_shape(block, lines))
+        parsers = {kind: read for kind, (read, marks) in _PARSERS.items() if any(mark in outline for mark in marks)}
+        # A large log that happens to hold a marker is not worth flattening.
+        if parsers and not small and not _LINE_WITHOUT_TIME.search(block):
+            parsers = {}
+        if parsers or (pasted and mentions_anything(outline)):
+            text = Text(block.decode(errors="replace"), source.name, line)
+            kinds |= {kind for kind, read in parsers.items() if read(text, seen)}
+            if pasted:
+                log.read_pasted(text)
+        if not pasted:
+            log.read_lines(block, lines, outline, line)
+        line += len(lines) - 1
+    _drop_doubtful(seen, known, kinds, ends_in_line=line if not block.endswith(b"\n") else 0)
+    if not kinds and any(event.kind not in ("alert", "members_answer") for event in seen.events[known:]):
+        kinds.add("log lines")
+    source.kinds = sorted(kinds)
+    source.problem = "" if kinds else "holds no log, fio, etcdctl, metrics or operator output that is recognised"
+
+
+def _drop_doubtful(seen: Observations, known: int, kinds: set[str], ends_in_line: int) -> None:
+    events = seen.events[known:]
+    if events and events[-1].place.line == ends_in_line:
+        last = events[-1]
+        # A number at the very end may have lost digits. Terms and a logged database size do not shrink tenfold.
+        earlier = [event.numbers[0] for event in events[:-1] if event.kind == last.kind and event.numbers]
+        if last.kind in ("elected", "unused_share") and earlier and last.numbers[0] * 5 < earlier[-1]:
+            events.pop()
+    # etcdctl and the apiserver share one client library, and so its warnings.
+    if "Kubernetes log" not in kinds or "etcdctl" in kinds:
+        events = [event for event in events if event.kind != "client_error"]
+    seen.events[known:] = events

@@ -1,0 +1,132 @@
+"""Rules about speed. Only direct evidence convicts the disk or the network."""
+
+from __future__ import annotations
+
+from ....module_utils._quantities import format_duration
+from .. import metrics
+from ..case import PLANNED, Case
+from ..findings import CRITICAL, INFO, WARNING, Evidence, Finding, counted, evidence, listed, quote, remedy
+from ..observations import Measure
+from .members import starved
+
+_TITLES = {"fsync_p99_ms": "fsync p99", "backend_commit_p99_ms": "backend commit p99"}
+_SYNC_WARNING_SECONDS = 1
+_FIO = (
+    "fio --name=etcd --directory=/var/lib/etcd --rw=write --ioengine=sync --fdatasync=1 --bs=2300 --size=22m --unlink=1"
+)
+
+
+def slow_disk(case: Case) -> Finding | None:
+    slow, syncs = _over_limit(case, *_TITLES), case.of("slow_sync")
+    if not slow and not syncs:
+        return None
+    longest = max((event.seconds or 0 for event in syncs), default=0)
+    facts = []
+    if slow:
+        worst, limit = slow[0], getattr(case.limits, slow[0].name)
+        where = f" on {worst.member}" if worst.member not in ("", worst.place.file) else ""
+        facts.append(f"{_TITLES[worst.name]} is {worst.value:.1f} ms{where}, against a limit of {limit:g} ms")
+    if syncs:
+        took = f", the longest {longest:.1f} s" if longest else ""
+        facts.append(f"{counted(sum(event.count for event in syncs), 'WAL sync')} took over 1 s{took}")
+    return Finding(
+        CRITICAL if longest >= 5 or (slow and slow[0].value >= 500) else WARNING,
+        f"The disk is too slow for etcd: {'; '.join(facts)}.",
+        [_figure(case, measure, _TITLES[measure.name]) for measure in slow[:6]] + quote(syncs, _SYNC_WARNING_SECONDS),
+        remedy(
+            (
+                "Move the data to a fast volume of its own. Name the device, read the plan, then leave out --check.",
+                case.run.playbook("storage", "--check", backing="volume", device="/dev/disk/by-id/DEVICE"),
+            )
+        ),
+    )
+
+
+def slow_network(case: Case) -> Finding | None:
+    if not (slow := _over_limit(case, "peer_round_trip_ms")):
+        return None
+    return Finding(
+        WARNING,
+        f"Round trips between members mostly take {slow[0].value:.0f} ms, against a limit of "
+        f"{case.limits.peer_round_trip_ms:g} ms.",
+        [_figure(case, measure, "median round trip") for measure in slow[:6]],
+        remedy(
+            (
+                "Bring the members closer together. Until then, see what timing suits.",
+                case.run.playbook("timing", "--check"),
+            )
+        ),
+    )
+
+
+def clock_drift(case: Case) -> Finding | None:
+    if not (events := case.of("clock_drift")):
+        return None
+    drift = max(event.seconds or 0 for event in events)
+    peers = listed([case.name_of(event.subject) for event in events if event.subject]) or "a peer"
+    return Finding(
+        WARNING,
+        f"The clock of {peers} is {f'up to {drift:.1f}' if drift else 'more than 1'} s away from its peers'.",
+        quote(events, 1),
+        remedy(("On each etcd host, check that time is synchronised.", "timedatectl; chronyc tracking")),
+    )
+
+
+def slow_requests(case: Case) -> Finding | None:
+    events = case.of("slow_request", "late_heartbeat")
+    growth = [
+        (window, metric, grown)
+        for window in case.windows
+        for metric in (metrics.SLOW_APPLIES, metrics.SLOW_READS)
+        if (grown := window.growth(metric))
+    ]
+    if not events and not growth:
+        return None
+    total = sum(event.count for event in events) or sum(grown for _window, _metric, grown in growth)
+    # Requests wait while a member restarts or defragments. That is the price of the work, not a fault.
+    unexplained = [event for event in events if not (case.follows(event, PLANNED, 15) or case.during_defrag(event))]
+    number = max(sum(event.count for event in unexplained), sum(grown for _window, _metric, grown in growth))
+    longest = max((event.seconds or 0 for event in unexplained), default=0)
+    serious = 1000 * longest >= case.limits.slow_request_ms or number >= case.limits.slow_request_count or starved(case)
+    slowest = max((event.seconds or 0 for event in events), default=0)
+    summary = f"etcd warned of slow work {counted(total, 'time')}"
+    summary += f"; the slowest request took {format_duration(slowest)}." if slowest else "."
+    if starved(case) and not case.of("slow_sync"):
+        summary = summary[:-1] + ", and then etcd was told to stop, which points to its liveness probe and to CPU."
+    elif events and not unexplained:
+        summary += " All of it was during a restart or a defrag."
+    steps = [("Find what is short on the etcd hosts: CPU, memory or I/O.", "grep . /proc/pressure/*")]
+    if case.worst("fsync_p99_ms") is None and not case.of("slow_sync"):
+        summary += " The disk is not shown to be at fault."
+        case.seen.cannot_tell(
+            "Whether the disk is fast enough: slow requests do not show it. Give metrics or fio output."
+        )
+        steps.append(("Measure the disk. This adds load, so choose a quiet moment.", _FIO))
+    elif not slow_disk(case):
+        summary += " The disk is within its limits."
+    proof = quote(events, 0.1) + [
+        evidence(
+            f"{grown:.0f} more {window.basis}",
+            window.last.place(metric),
+            window.last.member,
+            metric,
+            grown,
+            "requests",
+            case.limits.slow_request_count,
+        )
+        for window, metric, grown in growth
+    ]
+    return Finding(WARNING if serious else INFO, summary, proof, remedy(*steps))
+
+
+def _over_limit(case: Case, *names: str) -> list[Measure]:
+    """The worst first, fsync before commit."""
+    over = [item for item in case.measures if item.name in names and item.value > getattr(case.limits, item.name)]
+    return sorted(over, key=lambda measure: (names.index(measure.name), -measure.value))
+
+
+def _figure(case: Case, measure: Measure, title: str) -> Evidence:
+    limit = getattr(case.limits, measure.name)
+    return evidence(
+        f"{title} {measure.basis}", measure.place, measure.member, measure.metric, measure.value, "ms", limit
+    )
