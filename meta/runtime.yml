@@ -4,6 +4,7 @@ action_groups:
   etcd:
     - _locate
     - defrag
+    - diagnose
     - leader
     - member_info
     - snapshot

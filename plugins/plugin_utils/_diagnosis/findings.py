@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -86,10 +87,16 @@ class Commands:
     target: tuple[str, ...] = ("-i", "inventory")
 
     def playbook(self, name: str, *flags: str, **variables: str) -> str:
-        extra = [word for key, value in variables.items() for word in ("-e", f"remedy_{key}={value}")]
+        extra = [word for name, value in variables.items() for word in extra_variable(name, value)]
         return shlex.join(["ansible-playbook", *self.target, f"remedy.etcd.{name}", *extra, *flags])
 
 
+def extra_variable(name: str, value: str) -> list[str]:
+    # Ansible splits name=value at spaces.
+    plain = shlex.quote(value) == value
+    return ["-e", f"remedy_{name}={value}" if plain else json.dumps({f"remedy_{name}": value})]
+
+
 def remedy(*steps: tuple[str, str]) -> str:
-    # An interactive zsh runs comments unless told not to, so advice holds no quotes or other shell syntax.
+    """Each step is advice and a command. Advice holds no quotes, which some shells read even in a comment."""
     return "\n".join(f"# {advice}\n{command}".strip() for advice, command in steps)

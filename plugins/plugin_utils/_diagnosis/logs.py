@@ -69,11 +69,11 @@ def mentions_anything(outline: bytes) -> bool:
 
 
 class LogReader:
-    def __init__(self, seen: Observations, file: str, start: str, member: str = "") -> None:
+    def __init__(self, seen: Observations, file: str, calendar: Calendar, member: str = "") -> None:
         self._seen, self._file = seen, file
-        self._calendar = Calendar.of(start)
+        self._calendar = calendar
         folder = _POD_FOLDER.search(file)
-        self._member = member or (folder[1] if folder else file)
+        self._member, self._default_member = member, folder[1] if folder else file
 
     def read_lines(self, block: bytes, lines: list[bytes], outline: bytes, first_line: int) -> None:
         """A log as its program wrote it. `outline` is the block's sketch, which rules out most literals cheaply."""
@@ -142,7 +142,7 @@ class LogReader:
         return Event(
             kind,
             Place(),
-            printable(names[-1]) if names else self._member,
+            self._member or (printable(names[-1]) if names else self._default_member),
             time,
             subject,
             parse_duration(seconds) if seconds else None,

@@ -35,7 +35,7 @@ class Window:
         return "between two scrapes"
 
     def growth(self, metric: str) -> float | None:
-        now, earlier = self.last.value(metric), self.first and self.first.value(metric)
+        now, earlier = self.last.value(metric), self.first.value(metric) if self.first else None
         return None if now is None or earlier is None else now - earlier
 
 

@@ -29,7 +29,8 @@ MARKERS = (FSYNC, COMMIT, ROUND_TRIP, *_SIZES, HAS_LEADER, IS_LEADER, LEADER_CHA
 # A sample is followed by another, a comment or the end. In a sentence, words follow it.
 _SAMPLE = pattern(rf"""
     (?P<metric>{"|".join((*MARKERS, STARTED, CALLS, _ID))}) (?: \{{ (?P<labels>[^{{}}]{{0,1000}}) \}} )?
-    (?P<value> \d{{1,20}} (?:\.\d{{1,20}})? (?P<exponent>e[+-]\d\d)? ) (?P<more> (?:~\d+)? (?= \# | [a-z]+_[a-z] | $ ) )?
+    (?P<value> \d{{1,20}} (?:\.\d{{1,20}})? (?P<exponent>e[+-]\d\d)? )
+    (?P<more> (?:~\d+)? (?= \# | (?:etcd|go|grpc|os|process|promhttp)_ | $ ) )?
 """)
 _LABEL = pattern(r"(\w+) = ([^,]*)")
 

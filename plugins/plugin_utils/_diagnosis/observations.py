@@ -126,7 +126,7 @@ class Observations:
     live: bool = False
     voters: int | None = None
     alarms: list[tuple[str, str]] = field(default_factory=list)
-    leases_at_risk: list[str] = field(default_factory=list)
+    lease_seconds: dict[str, int] = field(default_factory=dict)
 
     def cannot_tell(self, text: str) -> None:
         if text not in self.unknown:

@@ -16,8 +16,9 @@ MARKERS = (
     "Unknown True",
     "ype: Degraded",
     "ControllerDegraded",
+    "sDegraded",
 )
-MARKERS += ("sDegraded",)
+
 
 # Used only to find where a name starts when the newline before it was lost.
 _KNOWN = """
@@ -27,7 +28,7 @@ _KNOWN = """
     marketplace monitoring network node-tuning olm openshift-apiserver openshift-controller-manager openshift-samples
     operator-lifecycle-manager operator-lifecycle-manager-catalog operator-lifecycle-manager-packageserver service-ca
     storage
-""".split()
+"""
 _STATE = "(?:True|False|Unknown)"
 _ROW = pattern(rf"""
     (?P<version> \d\.\d{{1,2}}\.\d{{1,3}} (?:-[a-z0-9.-]{{1,60}})? )? {_STATE} {_STATE} (?P<degraded>{_STATE})
@@ -65,7 +66,7 @@ def _rows(text: Text) -> Iterator[Operator]:
 def _name_before(text: Text, row: re.Match[str]) -> str | None:
     before = text.flat[max(0, row.start() - 64) : row.start()].removesuffix("~")
     word = re.search(r"[a-z][a-z0-9-]*$", text.between(row.start() - 64, row.start()).rstrip())
-    if known := [name for name in _KNOWN if before.endswith(name)]:
+    if known := [name for name in _KNOWN.split() if before.endswith(name)]:
         name = max(known, key=len)
         return word[0] if word and word[0].endswith(f"-{name}") else name
     return word[0] if word and row["version"] else None

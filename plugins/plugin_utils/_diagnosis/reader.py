@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import glob
 import io
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 
 from ...module_utils._errors import RemedyError
@@ -14,6 +16,7 @@ from . import fio, metrics, operators, status
 from .logs import LogReader, mentions_anything
 from .observations import Observations, Source
 from .sources import Walk
+from .stamps import Calendar
 from .text import Text, flatten, one_of_each_shape, pattern, sketch, undo_restyling
 
 FORMAT = "remedy.etcd/diagnosis"
@@ -27,7 +30,8 @@ _PARSERS = {
 }
 _LOGS = {
     "etcd log": pattern(r"""
-        (?:caller:|info|warn) (?:etcdserver|etcdmain|embed|mvcc|wal|rafthttp|v3rpc|backend|osutil|traceutil|raft|etcdhttp)
+        (?:caller:|info|warn)
+        (?:etcdserver|etcdmain|embed|mvcc|wal|rafthttp|v3rpc|backend|osutil|traceutil|raft|etcdhttp)
         [\w@.]* / \w+\.go:\d
         | \d [DINWEC] \| (?:etcdserver|etcdmain|embed|mvcc|wal|rafthttp|raft|pkg/osutil) [\w/]* : | raft 20\d\d/\d\d/
     """),
@@ -38,21 +42,27 @@ _OWN_REPORT = re.compile(rb'(?:"format": |name="generator" content=)"' + FORMAT.
 
 
 def read_paths(paths: list[str], seen: Observations) -> None:
-    for path in paths:
-        if not os.path.lexists(path):
-            raise RemedyError(f"paths: {path} does not exist on the controller. Copy it there, or correct the path.")
+    found = {path: [path] if os.path.lexists(path) else sorted(glob.glob(path)) for path in paths}
+    if missing := [path for path, matches in found.items() if not matches]:
+        raise RemedyError(f"paths: {missing[0]} does not exist on the controller. Copy it there, or correct the path.")
     walk = Walk(lambda source, blocks: _read(source, blocks, seen), seen.sources)
-    for path in paths:
+    for path in chain.from_iterable(found.values()):
         walk.path(path)
 
 
-def read_log(name: str, member: str, content: bytes, seen: Observations) -> None:
-    """A log that was fetched from a running cluster."""
-    walk = Walk(lambda source, blocks: _read(source, blocks, seen, member), [])
-    walk.stream(Source(name), io.BytesIO(content))
+def read_recent_log(name: str, member: str, content: bytes, start: float, seen: Observations, zone: int = 0) -> bool:
+    """The end of a running program's log, from the time `start`. `zone` is its host's offset from UTC."""
+    source, own = Source(name), Observations()
+    Walk(lambda _source, blocks: _read(source, blocks, own, member, zone), []).stream(source, io.BytesIO(content))
+    for event in own.events:
+        # Line numbers in the end of a log would mislead. The time finds the line.
+        event.place = replace(event.place, line=0)
+    seen.events += [event for event in own.events if (event.time or start) >= start]
+    seen.sources += [source] if source.kinds else []
+    return bool(source.kinds)
 
 
-def _read(source: Source, blocks: Iterator[bytes], seen: Observations, member: str = "") -> None:
+def _read(source: Source, blocks: Iterator[bytes], seen: Observations, member: str = "", zone: int = 0) -> None:
     first = next(blocks, b"")
     if _OWN_REPORT.search(first, 0, 1024):
         source.problem = "is an earlier report"
@@ -63,7 +73,7 @@ def _read(source: Source, blocks: Iterator[bytes], seen: Observations, member: s
     start = flatten(first[:_START].decode(errors="replace"))
     kinds = {kind for kind, expression in _LOGS.items() if expression.search(start)}
     seen.openshift |= "openshift-" in start or "openshift-" in source.name
-    log, known, line = LogReader(seen, source.name, start, member), len(seen.events), 1
+    log, known, line = LogReader(seen, source.name, Calendar.of(start, zone), member), len(seen.events), 1
     for block in chain([first], blocks):
         lines = block.split(b"\n")
         pasted = small and _LINE_WITHOUT_TIME.search(b"\n" + block)

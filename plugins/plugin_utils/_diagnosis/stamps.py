@@ -32,10 +32,12 @@ class Calendar:
     offset: int = 0
 
     @classmethod
-    def of(cls, flat: str) -> Calendar:
+    def of(cls, flat: str, offset: int = 0) -> Calendar:
         dated = [stamp for stamp in STAMP.finditer(flat) if stamp["year"]]
         stamp = next((stamp for stamp in dated if stamp["zone"]), dated[0] if dated else None)
-        return cls(int(stamp["year"]), int(stamp["month"]), _offset(stamp["zone"] or "Z")) if stamp else cls()
+        if not stamp:
+            return cls(offset=offset)
+        return cls(int(stamp["year"]), int(stamp["month"]), _offset(stamp["zone"]) if stamp["zone"] else offset)
 
     def read(self, before: str) -> tuple[int | None, float | None]:
         """Where the last log line in the flat text starts, and its time. Wrappers each add a stamp of their own."""

@@ -27,7 +27,8 @@ MARKERS = (
 _SIZE = r"\d{1,4} (?:\.\d{1,3})? [kMGT]? i? B"
 _ROW = pattern(rf"""
     [,|] (?P<id>[0-9a-f]{{1,16}}) [,|] (?P<version>\d\.\d+\.\d+ [^,|]{{0,30}}) [,|] (?: (?:\d\.\d+\.\d+)? [,|] )?
-    (?P<size>{_SIZE}) [,|] (?: (?P<in_use>{_SIZE}) [,|] (?: (?P<unused>\d{{1,3}})% [,|] )? (?: (?P<quota>{_SIZE}) [,|] )? )?
+    (?P<size>{_SIZE}) [,|]
+    (?: (?P<in_use>{_SIZE}) [,|] (?: (?P<unused>\d{{1,3}})% [,|] )? (?: (?P<quota>{_SIZE}) [,|] )? )?
     (?P<leader>true|false) [,|]
 """)
 _ADDRESS = r"(?: \[[0-9a-f:.]{2,45}\] | [\w.-]{1,253} ) : \d{2,5}"

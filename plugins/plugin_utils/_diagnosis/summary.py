@@ -34,7 +34,7 @@ def summary(report: Report) -> list[str]:
             *_wrapped(finding["summary"], "   "),
         ]
         for item in finding["evidence"][:_EVIDENCE_SHOWN]:
-            parts = [source_of(item), figure_of(item), printable(item["text"], WIDTH)]
+            parts = [source_of(item), figure_of(item), printable(item["text"], 2 * WIDTH).replace('"', "'")]
             lines.append(f"   - {': '.join(filter(None, parts))}")
         lines += [f"     {line}" for line in finding["remedy"].splitlines()]
     if report["unknown"]:

@@ -3,10 +3,10 @@
 import subprocess
 
 import pytest
+from ansible_collections.remedy.etcd.plugins.module_utils._errors import RemedyError
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ansible_collections.remedy.etcd.plugins.module_utils._errors import RemedyError
 from tests.unit.diagnosis.helpers import (
     CASES,
     A,

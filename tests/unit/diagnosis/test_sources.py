@@ -10,9 +10,9 @@ import tarfile
 import zipfile
 
 import pytest
-
 from ansible_collections.remedy.etcd.plugins.module_utils._errors import RemedyError
 from ansible_collections.remedy.etcd.plugins.plugin_utils._diagnosis import logs, page, reader, sources, text
+
 from tests.unit.diagnosis.helpers import (
     CASES,
     case,

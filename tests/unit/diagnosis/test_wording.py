@@ -123,7 +123,7 @@ def test_every_form_of_status_gives_the_same_member(member, first, second):
 
 
 def test_status_of_3_3_and_of_a_member_without_a_leader():
-    old = f"| localhost:2379 | {A} | 3.3.11 | 25 kB | true | 2 | 8 |\n| localhost:2379 | {B} | 3.3.11 | 25 kB | false | 2 | 8 |"
+    old = "".join(f"| localhost:2379 | {member} | 3.3.11 | 25 kB | false | 2 | 8 |\n" for member in (A, B))
     assert outcome(diagnose(old))[:2] == ("ok", {})
     assert diagnose(old)["figures"]["members"] == 2
     leaderless = status_forms(7, 5, 5)[0].replace('"leader": 7, ', "")
@@ -132,7 +132,8 @@ def test_status_of_3_3_and_of_a_member_without_a_leader():
 
 @given(st.integers(1, 10**6), st.sampled_from([("nsec", 1e-6), ("usec", 1e-3), ("msec", 1)]))
 def test_fio_is_read_in_its_own_unit(value, unit):
-    output = f"clat percentiles (msec):\n | 99.00th=[ 7],\nsync percentiles ({unit[0]}):\n | 9.00th=[ 1], 99.00th=[{value:5}],"
+    output = "clat percentiles (msec):\n | 99.00th=[ 7],\n"
+    output += f"sync percentiles ({unit[0]}):\n | 9.00th=[ 1], 99.00th=[{value:5}],"
     result = diagnose(output)
     assert result["figures"]["fsync_p99_ms"] == pytest.approx(value * unit[1], abs=0.001)
     assert ("slow_disk" in severities(result)) == (value * unit[1] > 10)

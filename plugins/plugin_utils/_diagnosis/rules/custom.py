@@ -8,18 +8,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ....module_utils._errors import RemedyError
+from ..._libraries import require
 from ..findings import Finding, evidence
 from ..observations import Place
 from ..text import printable
 from .catalogue import RULES
-
-try:
-    import jmespath
-    from jmespath.exceptions import JMESPathError
-except ImportError:
-    HAS_JMESPATH = False
-else:
-    HAS_JMESPATH = True
 
 
 def check(rules: Sequence[Mapping[str, Any]], facts: Mapping[str, Any]) -> None:
@@ -27,16 +20,13 @@ def check(rules: Sequence[Mapping[str, Any]], facts: Mapping[str, Any]) -> None:
     taken = set(RULES)
     known = {*facts, *facts["members"][0], *facts["figures"], *facts["thresholds"], *facts["log_lines"]}
     for rule in rules:
-        if not HAS_JMESPATH:
-            from ansible.module_utils.basic import missing_required_lib
-
-            raise RemedyError(missing_required_lib("jmespath", reason="for the rules option"))  # type: ignore[no-untyped-call,unused-ignore]
+        jmespath = require("jmespath")
         if not re.fullmatch(r"[a-z][a-z0-9_]{0,63}", rule["id"]) or rule["id"] in taken:
             raise RemedyError(f"rules: {rule['id']!r} will not do as an id. Use a new name in lower_snake_case.")
         taken.add(rule["id"])
         try:
             names = _fields(jmespath.compile(rule["when"]).parsed)
-        except JMESPathError as error:
+        except jmespath.exceptions.JMESPathError as error:
             raise RemedyError(f"rules: `when` of {rule['id']} is not JMESPath. {error}") from None
         # JMESPath takes a misspelt name for null, and the rule would keep quiet for ever.
         if strangers := sorted(names - known):
@@ -46,9 +36,10 @@ def check(rules: Sequence[Mapping[str, Any]], facts: Mapping[str, Any]) -> None:
 
 
 def judge(rule: Mapping[str, Any], facts: Mapping[str, Any]) -> Finding | None:
+    jmespath = require("jmespath")
     try:
         result = jmespath.search(rule["when"], facts)
-    except (JMESPathError, TypeError) as error:
+    except (jmespath.exceptions.JMESPathError, TypeError) as error:
         raise RemedyError(f"rules: `when` of {rule['id']} cannot be worked out. {error}") from None
     if result is not None and not isinstance(result, bool | list):
         raise RemedyError(f"rules: `when` of {rule['id']} gives {result!r}. It must give true, false or a list.")

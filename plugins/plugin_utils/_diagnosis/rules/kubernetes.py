@@ -10,6 +10,8 @@ from ..observations import Event, Operator
 
 _ONE_FAILED_DIAL = re.compile(r"failed\s*to\s*dial|dial\s*tcp")
 _LASTING = re.compile(r"after \d+ attempts|is unhealthy|\d of \d members")
+_STALLS = ("slow_sync", "defragmented", "leaderless", "api_error", "api_down")
+_RESILIENT_SECONDS = 137
 _CONTROL_PLANE = re.compile(r"etcd|apiserver|kube-|unnamed")
 
 
@@ -17,13 +19,19 @@ def lease_lost(case: Case) -> Finding | None:
     events = case.of("lease_lost", "controller_exit")
     # A controller that is told to stop says the same words as it lets go.
     events = [event for event in events if not case.follows(event, ("controller_stopped",), 10)]
+    # A Lease also changes hands at a planned restart. It was lost if etcd was in trouble just then.
+    events = events or [event for event in case.of("lease_moved") if case.follows(event, _STALLS, 60)]
     if not events:
         return None
-    leases = listed([event.subject for event in events if event.subject])
-    summary = f"The holder of {leases} lost its lease." if leases else "A controller lost its leader election."
+    leases = [event.subject for event in events if event.subject]
+    summary = f"The holder of {listed(leases)} lost its lease." if leases else "A controller lost its leader election."
     summary += " It exits when that happens; this is not an etcd election."
     if any(case.during_defrag(event) for event in events):
         summary += " A defrag was stalling the API at the time."
+    lengthened = leases and all(case.seen.lease_seconds.get(name, 0) >= _RESILIENT_SECONDS for name in leases)
+    if lengthened and not any("have run out" in event.place.quote for event in events):
+        summary += f" The lease is now {_RESILIENT_SECONDS} s or longer."
+        return Finding(INFO, summary, quote(events), remedy(("To check the others:", case.run.playbook("leases"))))
     return Finding(
         WARNING,
         summary,

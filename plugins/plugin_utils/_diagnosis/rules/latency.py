@@ -82,10 +82,11 @@ def slow_requests(case: Case) -> Finding | None:
     ]
     if not events and not growth:
         return None
-    total = sum(event.count for event in events) or sum(grown for _window, _metric, grown in growth)
+    counted_by_metrics = int(sum(grown for _window, _metric, grown in growth))
+    total = sum(event.count for event in events) or counted_by_metrics
     # Requests wait while a member restarts or defragments. That is the price of the work, not a fault.
     unexplained = [event for event in events if not (case.follows(event, PLANNED, 15) or case.during_defrag(event))]
-    number = max(sum(event.count for event in unexplained), sum(grown for _window, _metric, grown in growth))
+    number = max(sum(event.count for event in unexplained), counted_by_metrics)
     longest = max((event.seconds or 0 for event in unexplained), default=0)
     serious = 1000 * longest >= case.limits.slow_request_ms or number >= case.limits.slow_request_count or starved(case)
     slowest = max((event.seconds or 0 for event in events), default=0)

@@ -14,6 +14,7 @@ from .kubernetes import operator_reports
 
 # The longest that a liveness probe fails before kubelet stops etcd, on kubeadm or OpenShift to 4.20.
 _PROBE_PATIENCE = 180
+_PROBE_PERIOD = 10
 # A prober reports what it saw up to this long ago.
 _PROBER_LAG = 10
 _STARTS = ("restarted", "first_start", "ready")
@@ -31,9 +32,10 @@ def member_unreachable(case: Case) -> Finding | None:
     if not proof:
         return None
     several = len(set(names)) > 1
+    summary = f"Members {listed(names)} do not answer." if several else f"Member {names[0]} does not answer."
     return Finding(
         CRITICAL if several or (silent and not case.answering) else WARNING,
-        f"{'Members' if several else 'Member'} {listed(names)} {'do' if several else 'does'} not answer.",
+        summary if names[0] else "No member answers.",
         proof,
         remedy(
             ("See which members answer now.", case.run.playbook("status")),
@@ -140,7 +142,7 @@ def _changes_in_metrics(case: Case) -> tuple[int, list[Evidence]]:
         basis = window.basis
         if total > case.limits.leader_changes > changes:
             case.seen.cannot_tell(
-                f"When the {total:.0f} leader changes in the life of {page.member} were. Logs would show it."
+                f"{page.member}: when its {total:.0f} leader changes were. Logs would show it."
             )
     text, limit = f"leader changes {basis}", case.limits.leader_changes
     return int(changes), [evidence(text, page.place(metric), page.member, metric, changes, "elections", limit)]
@@ -148,7 +150,10 @@ def _changes_in_metrics(case: Case) -> tuple[int, list[Evidence]]:
 
 def starved(case: Case) -> list[Event]:
     """Slow reads and then a stop, on a member that has no peers to be seen."""
-    has_peers = case.of("hand_over", "peer_up", "peer_down", "peer_closed", "peer_silent") or len(case.answering) > 1
+    has_peers = (
+        case.of("hand_over", "peer_up", "peer_down", "peer_closed", "peer_silent")
+        or (case.seen.voters or len(case.answering)) > 1
+    )
     if has_peers and not case.of("lone_member"):
         return []
     slow = case.of("slow_request")
@@ -167,11 +172,16 @@ def member_restarted(case: Case) -> Finding | None:
     events = case.of("stopped", "restarted", "crashed", "probe_kill")
     if not events:
         return None
-    probes, chain, crashes = case.of("probe_kill", "probe_failed"), starved(case), _crashes(case)
+    chain, crashes = starved(case), _crashes(case)
+    # A probe also fails while its member is down for some other reason, so it must come before the stop.
+    stops = case.of("stopped")
+    probed = case.of("probe_kill") or any(case.follows(stop, ("probe_failed",), _PROBE_PERIOD) for stop in stops)
+    probes = case.of("probe_kill", "probe_failed") if probed else []
     lookup = ("Look for failed probes.", "kubectl get events -A --field-selector reason=Unhealthy | grep etcd")
     if chain or probes:
         lone = case.of("lone_member") or case.seen.voters == 1
-        summary = f"{'The only member' if lone else 'etcd'} was told to stop{' after slow reads' if chain else ''}; it did not crash. "
+        summary = f"{'The only member' if lone else 'etcd'} was told to stop"
+        summary += " after slow reads; it did not crash. " if chain else "; it did not crash. "
         summary += (
             "kubelet did it, for a failed liveness probe"
             if case.of("probe_kill")
@@ -184,7 +194,7 @@ def member_restarted(case: Case) -> Finding | None:
         return Finding(
             WARNING,
             summary,
-            quote(chain + [event for event in probes or events if event not in chain][: 3 if probes else 0]),
+            quote(chain + [event for event in probes if event not in chain][-3:]),
             remedy(
                 lookup,
                 ("Check CPU pressure on the host. Reserve more CPU for the control plane.", "cat /proc/pressure/cpu"),
@@ -197,12 +207,8 @@ def member_restarted(case: Case) -> Finding | None:
         )
         killed = ("On its host, look for the out-of-memory killer.", "journalctl -k | grep -i oom")
         return Finding(WARNING, summary, quote(crashes), remedy(killed, lookup))
-    stops, starts = len(case.of("stopped")), len(case.of("restarted"))
-    summary = (
-        f"Members were told to stop {counted(stops, 'time')}."
-        if stops
-        else f"Members started again {counted(starts, 'time')}."
-    )
+    deed = "were told to stop" if stops else "started again"
+    summary = f"Members {deed} {counted(len(stops or events), 'time')}."
     if handed := sum(bool(election.explanation) for election in case.elections):
         summary += f" That explains {counted(handed, 'leader change')}, which is not churn."
     return Finding(INFO, summary, quote(events), remedy(("Nothing to do if this was planned.", ""), lookup))

@@ -1,9 +1,10 @@
-"""The logs that real servers write for each fault, read as files."""
+"""Real faults, in the logs that real servers write of them and in a live look."""
 
 import contextlib
 
 import pytest
 
+from tests.lab.ansible import Ansible
 from tests.lab.client import EtcdError, fill
 from tests.lab.loopback import Cluster
 from tests.lab.pki import Authority
@@ -17,6 +18,12 @@ QUICK = {"heartbeat-interval": 100, "election-timeout": 1000}
 
 def from_logs(*members, **options):
     return diagnose_paths(*(member.log_file for member in members), **options)
+
+
+def look(cluster):
+    result = Ansible().task("diagnose", cluster.connection | {"sample": 1})
+    assert not result.failed, result.output
+    return result
 
 
 def fault_warnings(result):
@@ -45,6 +52,9 @@ def test_two_rolling_restarts_raise_no_warning(version, logger):
         assert "told to stop 6 times" in finding(result, "member_restarted")["summary"]
         for member in cluster.members:
             assert fault_warnings(from_logs(member)) == set(), member.log()
+        live = look(cluster)
+        assert fault_warnings(live) == set()
+        assert severities(live)["member_restarted"] == "info"
 
 
 @FORMS
@@ -58,12 +68,17 @@ def test_crashes_elections_a_dead_member_and_lost_quorum(version, logger):
         wait_until_peers_are_back(cluster)
         assert fault_warnings(from_logs(*cluster.members)) == {"leader_churn", "member_restarted"}
 
+        assert "leader_churn" in warnings(look(cluster))
+
         survivor, (dead, other) = cluster.leader(), cluster.followers()
         dead.kill()
         wait_for(lambda: "member_unreachable" in warnings(from_logs(survivor)), "the dead member in the log")
         assert dead.hex_id in finding(from_logs(*cluster.members), "member_unreachable")["summary"]
+        assert finding(look(cluster), "member_unreachable")["summary"] == f"Member {dead.name} does not answer."
         other.kill()
         wait_for(lambda: "no_leader" in warnings(from_logs(survivor)), "lost quorum in the log")
+        live = look(cluster)
+        assert (live["verdict"], finding(live, "no_leader")["caused_by"]) == ("critical", ["member_unreachable"])
 
 
 @FORMS

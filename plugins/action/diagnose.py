@@ -1,0 +1,57 @@
+"""The `diagnose` module."""
+
+from __future__ import annotations
+
+from ..module_utils._errors import RemedyError
+from ..modules.diagnose import DOCUMENTATION
+from ..plugin_utils._action import EtcdAction
+from ..plugin_utils._diagnosis import output, report
+from ..plugin_utils._diagnosis.findings import Commands, extra_variable
+from ..plugin_utils._diagnosis.live import LiveLook
+from ..plugin_utils._diagnosis.observations import Observations
+from ..plugin_utils._diagnosis.reader import read_paths
+from ..plugin_utils._diagnosis.summary import summary
+from ..plugin_utils._diagnosis.thresholds import Thresholds
+
+# The options that a remedy repeats. A password is never one of them.
+_REPEATED = ("endpoints", "ca_cert", "client_cert", "client_key", "username", "kubeconfig", "context")
+
+
+class ActionModule(EtcdAction):
+    documentation = DOCUMENTATION
+
+    def perform(self) -> None:
+        given, seen = self.options, Observations()
+        limits, rules = Thresholds.parse(given["thresholds"] or {}), given["rules"] or []
+        sample, since = self.duration("sample"), self.duration("since")
+        if not 1 <= sample <= 3600 or since < 1:
+            raise RemedyError("sample must be from 1s to 1h, and since at least 1s.")
+        if given["paths"] is not None and not (given["paths"] and all(given["paths"])):
+            raise RemedyError("paths is empty. Name files, or leave it out to look at the running cluster.")
+        report.check_rules(rules)
+        before = output.earlier(given["before"]) if given["before"] else None
+        destinations = output.destinations(given["report"] or [], given["paths"] or [])
+
+        read_paths(given["paths"] or [], seen)
+        if not given["paths"] or given["endpoints"] or given["kubeconfig"]:
+            LiveLook(seen, self.agent, since).run(lambda: self.etcd, self.kube, sample, given["hosts"])
+        result = report.diagnose(seen, limits, rules, self._commands(seen.live))
+        result |= {"before": before} if before else {}
+
+        written = [] if self.report.check_mode else output.write(result, destinations)
+        self.report.result.update(result, summary=summary(result), report=written)
+        if result["verdict"] == "unknown":
+            self.report.warnings.append(" ".join([result["headline"], *result["unknown"][:3]]))
+
+    def _commands(self, live: bool) -> Commands:
+        """Remedies reach the cluster the way this task did."""
+        if not live:
+            return Commands()
+        words = [word for source in self.task_vars.get("ansible_inventory_sources") or [] for word in ("-i", source)]
+        hosts = [entry["host"] for entry in self.options["hosts"] or []]
+        if 0 < len(hosts) < len(self.task_vars.get("ansible_play_hosts_all", [])):
+            words += ["--limit", ",".join(hosts)]
+        for name in _REPEATED:
+            if value := self.options[name]:
+                words += extra_variable(name, ",".join(value) if isinstance(value, list) else value)
+        return Commands(tuple(words))

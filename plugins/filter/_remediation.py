@@ -1,0 +1,39 @@
+"""Private filters of the diagnose and remediate roles."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ..module_utils._quantities import parse_duration
+from ..plugin_utils._diagnosis import plan
+
+
+def log_request(discovery: Mapping[str, Any], since: str) -> dict[str, Any]:
+    return {"operation": "logs", "arguments": {"members": [discovery], "since": parse_duration(since, "remedy_since")}}
+
+
+def gathered(place: Mapping[str, Any], hostvars: Mapping[str, Mapping[str, Any]]) -> list[dict[str, Any]]:
+    return [{"host": host, "reply": hostvars[host].get("_remedy_log", {}).get("reply")} for host in place["hosts"]]
+
+
+def report_files(folder: str, name: str) -> list[str]:
+    stem = re.sub(r"[^\w.-]", "_", name)
+    return [f"{folder}/{stem}.{suffix}" for suffix in ("html", "json")] if folder else []
+
+
+def diagnosis_lines(diagnosis: Mapping[str, Any]) -> list[str]:
+    return [*diagnosis.get("summary", []), *(f"Report: {path}" for path in diagnosis.get("report", [])[:1])]
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[..., Any]]:
+        return {
+            "_log_request": log_request,
+            "_gathered": gathered,
+            "_report_files": report_files,
+            "_diagnosis_lines": diagnosis_lines,
+            "_remediation_plan": plan.plan,
+            "_remaining": plan.remaining,
+        }

@@ -1,0 +1,46 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _evidence
+short_description: Private, reads recent etcd logs and public certificates
+description:
+  - The collection's action plugins call this module. Its interface changes without notice.
+version_added: 1.0.0
+author:
+  - The remedy.etcd maintainers (!UNKNOWN)
+options:
+  request:
+    description: The call, as JSON.
+    type: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Use a public module, which calls this one
+  remedy.etcd.diagnose:
+"""
+
+RETURN = r"""
+reply:
+  description: The call's value or error, as JSON.
+  type: str
+  returned: success
+"""
+
+from typing import Any
+
+from ..module_utils._agent import serve
+from ..module_utils._host.evidence import certificates, logs
+
+CALLS: dict[str, Any] = {"logs": logs, "certificates": certificates}
+
+
+def main() -> None:
+    serve(lambda operation, arguments: CALLS[operation](**arguments))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,142 @@
+"""What Kubernetes knows: leases, restarts, failed probes, recent pod logs and OpenShift's operators."""
+
+from __future__ import annotations
+
+import re
+import time
+from datetime import datetime
+from typing import Any
+
+from ...module_utils._errors import RemedyError, TransientError
+from .._kube import ApiError, Kube
+from .observations import Event, Observations, Operator, Place
+from .reader import read_recent_log
+from .text import printable
+
+MAX_LOGS = 30
+MAX_LINES = 10_000
+
+_ETCD_NAMESPACES = ("kube-system", "openshift-etcd")
+_OPENSHIFT_NAMESPACES = ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "etcd")
+_ASKED_TO_STOP = (0, 143)
+
+Object = dict[str, Any]
+
+
+class KubernetesLook:
+    def __init__(self, kube: Kube, seen: Observations, since: float) -> None:
+        self._kube, self._seen, self._since = kube, seen, since
+        self._now = time.time()
+        self._namespaces = {"kube-system"}
+        self._logged: set[str] = set()
+        self._logs_left = MAX_LOGS
+
+    def run(self, logged: set[str]) -> set[str]:
+        """Returns the members whose log it read. Those in `logged` have been read on their hosts."""
+        self._logged = set(logged)
+        parts = {"Operators": self._operators, "Leases": self._leases, "Restarts": self._pods, "Probes": self._probes}
+        for title, part in parts.items():
+            try:
+                part()
+            except TransientError as error:
+                if "etcd" in str(error):
+                    self._add("api_error", "", self._now, str(error))
+                self._seen.cannot_tell(f"Restarts, probes, leases and operators in Kubernetes: {error}.")
+                break
+            except RemedyError as error:
+                self._seen.cannot_tell(f"{title} in Kubernetes: {error}")
+        return self._logged
+
+    def _operators(self) -> None:
+        if not self._kube.get("/apis/config.openshift.io/v1"):
+            return
+        self._seen.openshift = True
+        self._namespaces |= {f"openshift-{name}" for name in _OPENSHIFT_NAMESPACES}
+        for operator in self._kube.items("/apis/config.openshift.io/v1/clusteroperators"):
+            name = operator["metadata"]["name"]
+            for condition in operator.get("status", {}).get("conditions", []):
+                if condition["type"] == "Degraded":
+                    message = printable(condition.get("message", ""))
+                    self._seen.operators.append(Operator(name, condition["status"] == "True", message, Place()))
+
+    def _leases(self) -> None:
+        leases = [lease for lease in self._kube.items("/apis/coordination.k8s.io/v1/leases") if lease.get("spec")]
+        # The newest renewal is the cluster's own clock, which the controller's may differ from.
+        renewals = sorted(_moment(lease["spec"].get("renewTime")) for lease in leases)
+        now = min(renewals[-1], self._now) if renewals else self._now
+        for lease in filter(_elects_a_leader, leases):
+            spec, namespace = lease["spec"], lease["metadata"]["namespace"]
+            name, duration = f"{namespace}/{lease['metadata']['name']}", spec.get("leaseDurationSeconds", 0)
+            self._namespaces.add(namespace)
+            self._seen.lease_seconds[name] = duration
+            expiry, acquired = _moment(spec.get("renewTime")) + duration, _moment(spec.get("acquireTime"))
+            if spec.get("holderIdentity") and now - self._since < expiry < now:
+                text = f"{spec['holderIdentity']} stopped renewing Lease {name}, and its {duration} s have run out"
+                self._add("lease_lost", "", expiry - duration, text, name)
+            elif spec.get("leaseTransitions") and acquired > now - self._since:
+                self._add("lease_moved", "", acquired, f"Lease {name} passed to {spec.get('holderIdentity')}", name)
+
+    def _pods(self) -> None:
+        for namespace in sorted(self._namespaces, key=lambda name: (name not in _ETCD_NAMESPACES, name)):
+            for pod in self._kube.items(f"/api/v1/namespaces/{namespace}/pods"):
+                for status in pod.get("status", {}).get("containerStatuses", []):
+                    self._container(pod, status)
+
+    def _container(self, pod: Object, status: Object) -> None:
+        metadata, container = pod["metadata"], status["name"]
+        is_etcd = container == "etcd" and metadata["namespace"] in _ETCD_NAMESPACES
+        member = pod["spec"].get("nodeName", metadata["name"]) if is_etcd else metadata["name"]
+        ended = status.get("lastState", {}).get("terminated") or {}
+        finished = _moment(ended.get("finishedAt"))
+        restarted = finished > self._now - self._since
+        if is_etcd and restarted and ended.get("exitCode") not in _ASKED_TO_STOP:
+            text = f"etcd in {metadata['name']} ended: {ended.get('reason')}, exit code {ended.get('exitCode')}"
+            self._add("crashed", member, finished, text)
+        if is_etcd and member in self._logged:
+            return
+        if restarted:
+            self._log(pod, container, member, previous=True)
+        if (is_etcd or container == "kube-apiserver") and self._log(pod, container, member, previous=False):
+            self._logged.add(member)
+
+    def _log(self, pod: Object, container: str, member: str, previous: bool) -> bool:
+        namespace, name = pod["metadata"]["namespace"], pod["metadata"]["name"]
+        title = f"the {'previous ' if previous else ''}log of pod {namespace}/{name}"
+        if not self._logs_left:
+            self._seen.cannot_tell(f"More pods restarted than the {MAX_LOGS} logs that are read.")
+            return False
+        self._logs_left -= 1
+        query = {"container": container, "previous": str(previous).lower(), "timestamps": "true"}
+        query |= {"sinceSeconds": f"{self._since:.0f}", "tailLines": str(MAX_LINES)}
+        try:
+            content = self._kube.request("GET", f"/api/v1/namespaces/{namespace}/pods/{name}/log", query=query)
+        except (ApiError, TransientError) as error:
+            self._seen.cannot_tell(f"What {title} says: {error}")
+            return False
+        read_recent_log(title, member, content, self._now - self._since, self._seen)
+        return True
+
+    def _probes(self) -> None:
+        for namespace in self._namespaces.intersection(_ETCD_NAMESPACES):
+            selector = "involvedObject.fieldPath=spec.containers{etcd}"
+            for event in self._kube.items(f"/api/v1/namespaces/{namespace}/events", fieldSelector=selector):
+                moment, message = (
+                    _moment(event.get("lastTimestamp") or event.get("eventTime")),
+                    event.get("message", ""),
+                )
+                if moment > self._now - self._since and "liveness probe" in message.lower():
+                    kind = "probe_kill" if event.get("reason") == "Killing" else "probe_failed"
+                    self._add(kind, event["involvedObject"]["name"], moment, message)
+
+    def _add(self, kind: str, member: str, moment: float, text: str, subject: str = "") -> None:
+        self._seen.events.append(Event(kind, Place(quote=printable(text)), member, moment, subject))
+
+
+def _elects_a_leader(lease: Object) -> bool:
+    metadata = lease["metadata"]
+    identity = any("identity" in label or label == "k8s.io/component" for label in metadata.get("labels", {}))
+    return metadata["namespace"] != "kube-node-lease" and not identity
+
+
+def _moment(stamp: str | None) -> float:
+    return datetime.fromisoformat(re.sub("Z$", "+00:00", stamp)).timestamp() if stamp else 0.0

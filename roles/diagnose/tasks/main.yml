@@ -1,0 +1,13 @@
+---
+- name: Diagnose files
+  ansible.builtin.include_tasks: files.yml
+  when: _remedy_files_only
+
+- name: Diagnose each cluster
+  ansible.builtin.include_role:
+    name: remedy.etcd.cluster
+  vars:
+    _remedy_role: diagnose
+    _remedy_changes: false
+    _remedy_diagnoses: true
+  when: not _remedy_files_only

@@ -1,0 +1,3 @@
+---
+remedy_compact: false
+remedy_tune_leases: false

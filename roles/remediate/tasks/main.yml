@@ -1,0 +1,8 @@
+---
+- name: Remediate each cluster
+  ansible.builtin.import_role:
+    name: remedy.etcd.cluster
+  vars:
+    _remedy_role: remediate
+    _remedy_changes: true
+    _remedy_diagnoses: true

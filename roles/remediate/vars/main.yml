@@ -1,0 +1,3 @@
+---
+# The plan is made on one host, and followed by all the hosts of its cluster.
+_remedy_treatment: "{{ hostvars[_remedy_place.coordinator]._remedy_plan | default({}) }}"
