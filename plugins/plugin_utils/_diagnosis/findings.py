@@ -88,7 +88,7 @@ class Commands:
 
     def playbook(self, name: str, *flags: str, **variables: str) -> str:
         extra = [word for name, value in variables.items() for word in extra_variable(name, value)]
-        return shlex.join(["ansible-playbook", *self.target, f"remedy.etcd.{name}", *extra, *flags])
+        return shlex.join(["ansible-playbook", *self.target, f"remedy.etcd.{name}", *flags, *extra])
 
 
 def extra_variable(name: str, value: str) -> list[str]:

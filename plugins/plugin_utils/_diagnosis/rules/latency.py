@@ -11,9 +11,6 @@ from .members import starved
 
 _TITLES = {"fsync_p99_ms": "fsync p99", "backend_commit_p99_ms": "backend commit p99"}
 _SYNC_WARNING_SECONDS = 1
-_FIO = (
-    "fio --name=etcd --directory=/var/lib/etcd --rw=write --ioengine=sync --fdatasync=1 --bs=2300 --size=22m --unlink=1"
-)
 
 
 def slow_disk(case: Case) -> Finding | None:
@@ -35,8 +32,8 @@ def slow_disk(case: Case) -> Finding | None:
         [_figure(case, measure, _TITLES[measure.name]) for measure in slow[:6]] + quote(syncs, _SYNC_WARNING_SECONDS),
         remedy(
             (
-                "Move the data to a fast volume of its own. Name the device, read the plan, then leave out --check.",
-                case.run.playbook("storage", "--check", backing="volume", device="/dev/disk/by-id/DEVICE"),
+                "Move the data to a fast, empty volume. Name the device, read the plan, then leave out --check.",
+                case.run.playbook("storage", "--check", backing="volume", device="/dev/DEVICE", format="true"),
             )
         ),
     )
@@ -102,7 +99,7 @@ def slow_requests(case: Case) -> Finding | None:
         case.seen.cannot_tell(
             "Whether the disk is fast enough: slow requests do not show it. Give metrics or fio output."
         )
-        steps.append(("Measure the disk. This adds load, so choose a quiet moment.", _FIO))
+        steps.append(("Measure the disk. This adds load, so choose a quiet moment.", case.run.playbook("storage")))
     elif not slow_disk(case):
         summary += " The disk is within its limits."
     proof = quote(events, 0.1) + [

@@ -71,7 +71,7 @@ def _unanswered(case: Case) -> list[Event]:
 def no_leader(case: Case) -> Finding | None:
     leaderless = [member for member in case.members if member.has_leader is False]
     proof = [
-        evidence("it knows no leader", member.place, member.name, metrics.HAS_LEADER, 0, "leaders", 1)
+        evidence("it knows no leader", member.place, member.name, "has_leader", 0, "leaders", 1)
         for member in leaderless
     ]
     if not proof and not case.seen.live:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from ....module_utils._quantities import format_size
-from .. import metrics
 from ..case import Case
 from ..findings import CRITICAL, INFO, WARNING, Evidence, Finding, evidence, listed, quote, remedy
 from ..observations import Place, Reading
@@ -31,7 +30,7 @@ def fragmented(case: Case) -> Finding | None:
         [
             evidence(
                 f"{format_size(member.db_size or 0)} on disk, {format_size(_in_use(member))} in use",
-                *(member.place, member.name, metrics.IN_USE, member.unused_percent, "% unused", limits.unused_percent),
+                *(member.place, member.name, "db_size_in_use", member.unused_percent, "% unused", limits.unused_percent),
             )
             for member in members
         ],
@@ -119,7 +118,7 @@ def _fullness(case: Case, member: Reading) -> Evidence:
     in_use = "" if member.unused_percent is None else f", {format_size(_in_use(member))} in use"
     text = f"{format_size(member.db_size or 0)} of {format_size(member.quota or 0)}{in_use}"
     limit = case.limits.quota_percent
-    return evidence(text, member.place, member.name, metrics.SIZE, member.quota_percent, "% of quota", limit)
+    return evidence(text, member.place, member.name, "db_size", member.quota_percent, "% of quota", limit)
 
 
 def _make_room(case: Case, members: list[Reading], enough: float) -> tuple[str, str, str | None]:

@@ -1,0 +1,51 @@
+"""What remediate treats, and what it only proposes."""
+
+import pytest
+
+from ansible_collections.remedy.etcd.plugins.plugin_utils._diagnosis.plan import plan, remaining
+from tests.unit.diagnosis.helpers import case, diagnose
+
+FULL = case(15).replace("39 MB, 11 MB, 72%", "2.0 GB, 2.0 GB, 1%")
+NEARLY_FULL = case(15).replace("39 MB, 11 MB, 72%", "2.0 GB, 1.3 GB, 35%")
+LONE = case(15).splitlines()[0].replace("38 MB", "380 MB")
+
+
+def planned(*files, compact=False, tune_leases=False, allow_downtime=False):
+    return plan(diagnose(*files), compact, tune_leases, allow_downtime)
+
+
+@pytest.mark.parametrize(
+    ("files", "consent", "treats"),
+    [
+        ([FULL], "compact", ["quota_pressure"]),
+        ([case(15), case(8)], "tune_leases", ["lease_lost"]),
+        ([LONE], "allow_downtime", ["fragmented"]),
+    ],
+)
+def test_each_risk_needs_its_own_consent(files, consent, treats):
+    others = dict.fromkeys({"compact", "tune_leases", "allow_downtime"} - {consent}, True)
+    refused = planned(*files, **others)
+    assert (refused["treats"], refused["defrag"], refused["leases"]) == ([], False, False)
+    assert f"remedy_{consent}=true" in refused["lines"][0]
+    assert planned(*files, **{consent: True})["treats"] == treats
+
+
+def test_a_storage_move_is_only_proposed():
+    result = planned(case(9), case(14), compact=True, tune_leases=True, allow_downtime=True)
+    assert result["treats"] == ["fragmented"]
+    assert result["lines"][0].startswith("Leave slow_disk")
+
+
+def test_nothing_is_disturbed_while_the_cluster_is_corrupt():
+    assert planned(case(14), "memberID:1 alarm:CORRUPT")["treats"] == []
+
+
+def test_only_quota_pressure_widens_the_defrag():
+    assert planned(case(14))["rule"] == ""
+    assert planned(NEARLY_FULL)["rule"].startswith("quota_percent >= `80`")
+
+
+def test_a_finding_is_not_cured_by_silence():
+    assert remaining(["fragmented"], diagnose(case(15))) == []
+    assert "remains" in remaining(["fragmented"], diagnose(case(14)))[0]
+    assert "not proved" in remaining(["fragmented"], diagnose(case(16)))[0]
