@@ -23,20 +23,26 @@ from .processes import read_text, run
 MAX_BYTES = 8 * 2**20
 MAX_JOURNAL_LINES = 20000
 
-_POD_LOGS = "/var/log/pods/{}_etcd-*/etcd/*.log"
+_CONTROL_PLANE = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
 _PEM = re.compile(r"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----")
 
 
 def logs(members: list[dict[str, Any]], since: float) -> list[dict[str, Any]]:
-    """`members` are discovery results. A member whose log cannot be found is left out."""
-    found = []
-    for member in members:
-        name, content = _log(member, since)
-        if content.strip():
-            packed = base64.b64encode(zlib.compress(content[-MAX_BYTES:], 1)).decode()
-            clock = {"now": time.time(), "utc_offset": time.localtime().tm_gmtoff}
-            found.append({"member": member["member"], "name": name, "content": packed, **clock})
-    return found
+    """`members` are discovery results. Beside a static pod, the control plane's logs are read too."""
+    found = [(member["member"], *_log(member, since)) for member in members]
+    if any(member["runs_under"] == "kubelet" for member in members):
+        found += [(f"{name} on {socket.gethostname()}", "the pod's log", _pod_log(name, since)) for name in _CONTROL_PLANE]
+    return [
+        {
+            "member": owner,
+            "name": name,
+            "content": base64.b64encode(zlib.compress(content[-MAX_BYTES:], 1)).decode(),
+            "now": time.time(),
+            "utc_offset": time.localtime().tm_gmtoff,
+        }
+        for owner, name, content in found
+        if content.strip()
+    ]
 
 
 def _log(member: dict[str, Any], since: float) -> tuple[str, bytes]:
@@ -45,14 +51,21 @@ def _log(member: dict[str, Any], since: float) -> tuple[str, bytes]:
         if os.path.isfile(output):
             return os.readlink(output), _tail(output)
         if member["runs_under"] == "kubelet":
-            paths = [path for space in ("kube-system", "openshift-etcd") for path in glob.glob(_POD_LOGS.format(space))]
-            recent = [path for path in paths if os.path.getmtime(path) > time.time() - since]
-            return "the pod's log", b"".join(map(_tail, sorted(recent, key=os.path.getmtime)[-5:]))
+            return "the pod's log", _pod_log("etcd", since)
         if member["unit"]:
             options = [f"--since=-{since:.0f}s", f"--lines={MAX_JOURNAL_LINES}", "--output=short-iso-precise"]
             text = run("journalctl", "--quiet", "--no-pager", "--all", f"--unit={member['unit']}", *options, timeout=60)
             return f"the journal of {member['unit']}", text.encode()
     return "", b""
+
+
+def _pod_log(name: str, since: float) -> bytes:
+    """A static pod's container logs, the newest last."""
+    patterns = [f"/var/log/pods/{space}_{name}-*/{name}/*.log" for space in ("kube-system", f"openshift-{name}")]
+    with contextlib.suppress(OSError):
+        paths = sorted((path for pattern in patterns for path in glob.glob(pattern)), key=os.path.getmtime)
+        return b"".join(_tail(path) for path in paths[-5:] if os.path.getmtime(path) > time.time() - since)
+    return b""
 
 
 def _tail(path: str) -> bytes:

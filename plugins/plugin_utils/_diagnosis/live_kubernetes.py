@@ -85,14 +85,15 @@ class KubernetesLook:
     def _container(self, pod: Object, status: Object) -> None:
         metadata, container = pod["metadata"], status["name"]
         is_etcd = container == "etcd" and metadata["namespace"] in _ETCD_NAMESPACES
-        member = pod["spec"].get("nodeName", metadata["name"]) if is_etcd else metadata["name"]
+        node = pod["spec"].get("nodeName", metadata["name"])
+        member = node if is_etcd else f"{container} on {node}"
         ended = status.get("lastState", {}).get("terminated") or {}
         finished = _moment(ended.get("finishedAt"))
         restarted = finished > self._now - self._since
         if is_etcd and restarted and ended.get("exitCode") not in _ASKED_TO_STOP:
             text = f"etcd in {metadata['name']} ended: {ended.get('reason')}, exit code {ended.get('exitCode')}"
             self._add("crashed", member, finished, text)
-        if is_etcd and member in self._logged:
+        if member in self._logged:
             return
         if restarted:
             self._log(pod, container, member, previous=True)

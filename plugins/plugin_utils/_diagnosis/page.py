@@ -77,7 +77,7 @@ def _latencies(report: Report) -> list[dict[str, Any]]:
         limit = report["thresholds"][name]
         # Round trips are many, and of interest only when they are long.
         if bars and (name != "peer_round_trip_ms" or bars[0]["value"] > limit / 2):
-            scale = max(bars[0]["value"], 1.5 * limit)
+            scale = max(bars[0]["value"], 1.5 * limit) or 1
             charts.append({"title": title, "limit": limit, "scale": scale, "bars": bars[:_MAX_BARS]})
     return charts
 

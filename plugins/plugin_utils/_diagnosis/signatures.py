@@ -21,7 +21,7 @@ class Signature(NamedTuple):
     line_lacks: str = ""
 
 
-_ID = r"[0-9a-f]{1,16}"
+_ID = r"[0-9a-f]{8,16}"
 _PEER = rf"(?P<subject>{_ID})"
 _TOOK = r"(?P<seconds> (?:\d{1,12} (?:\.\d{1,12})? (?:ns|µs|us|ms|s|m|h)){1,3} )"
 

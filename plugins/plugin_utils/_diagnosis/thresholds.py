@@ -38,8 +38,8 @@ def _number(value: object, name: str) -> float:
         number = float(str(value))
     except ValueError:
         number = math.nan
-    if not 0 < number < (100.001 if name.endswith("percent") else math.inf):
+    if not 0 <= number < (100.001 if name.endswith("percent") else math.inf):
         raise RemedyError(
-            f"{name}: {value!r} will not do. Give a plain number above 0, in the unit that the name says."
+            f"{name}: {value!r} will not do. Give a plain number, in the unit that the name says."
         )
     return number

@@ -6,6 +6,7 @@ _remedy_diagnose_options:
   rules: "{{ remedy_diagnose_rules }}"
   # What the defrag role would skip is not called fragmented.
   thresholds: >-
-    {{ {'unused_percent': remedy_min_unused_percent | default(45), 'min_db_size': remedy_min_db_size | default('100MiB')}
-       | combine(remedy_thresholds) }}
-_remedy_files_only: "{{ remedy_paths is defined and not (remedy_endpoints | default('') or remedy_kubeconfig | default('')) }}"
+    {{ {'unused_percent': remedy_min_unused_percent | default(45),
+        'min_db_size': remedy_min_db_size | default('100MiB')} | combine(remedy_thresholds) }}
+_remedy_files_only: >-
+  {{ remedy_paths is defined and not (remedy_endpoints | default('') or remedy_kubeconfig | default('')) }}

@@ -15,8 +15,10 @@
   ansible.builtin.set_fact:
     _remedy_before: "{{ remedy_diagnosis }}"
     _remedy_plan: >-
-      {{ remedy_diagnosis
-         | remedy.etcd._remediation_plan(remedy_compact | bool, remedy_tune_leases | bool, remedy_allow_downtime | bool) }}
+      {{ remedy_diagnosis | remedy.etcd._remediation_plan(
+           compact=remedy_compact | bool,
+           tune_leases=remedy_tune_leases | bool and remedy_kubeconfig | default('') | length > 0,
+           allow_downtime=remedy_allow_downtime | bool) }}
   when: _remedy_place.coordinates
 
 - name: Show the plan

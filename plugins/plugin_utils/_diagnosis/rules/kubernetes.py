@@ -12,6 +12,7 @@ _ONE_FAILED_DIAL = re.compile(r"failed\s*to\s*dial|dial\s*tcp")
 _LASTING = re.compile(r"after \d+ attempts|is unhealthy|\d of \d members")
 _STALLS = ("slow_sync", "defragmented", "leaderless", "api_error", "api_down")
 _RESILIENT_SECONDS = 137
+_MORE_THAN_A_BLIP = 3
 _CONTROL_PLANE = re.compile(r"etcd|apiserver|kube-|unnamed")
 
 
@@ -52,10 +53,10 @@ def apiserver_etcd_unavailable(case: Case) -> Finding | None:
     if not events:
         return None
     down = [event for event in events if event.kind == "api_down"]
-    planned = all(case.follows(event, PLANNED, 60) or case.during_defrag(event) for event in events)
+    planned = all(case.follows(event, PLANNED, 60, slack=60) or case.during_defrag(event) for event in events)
     over = case.seen.live and case.all_answer
     return Finding(
-        INFO if planned and over else CRITICAL if down and not over else WARNING,
+        INFO if over and (planned or len(events) < _MORE_THAN_A_BLIP) else CRITICAL if down and not over else WARNING,
         f"The Kubernetes API could not use etcd: {counted(sum(event.count for event in events), 'error')}"
         + (", and it failed its health check or could not start." if down else "."),
         quote(events),

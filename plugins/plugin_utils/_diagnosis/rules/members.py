@@ -111,7 +111,7 @@ def leader_churn(case: Case) -> Finding | None:
         case.seen.cannot_tell(
             "Whether the leader-change alert was real. Hand-overs at rolling restarts fire it too. Give the etcd logs."
         )
-    if number < limits.leader_changes:
+    if number < max(1, limits.leader_changes):
         return None
     return Finding(
         WARNING,

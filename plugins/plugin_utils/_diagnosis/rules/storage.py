@@ -15,10 +15,10 @@ _LARGEST_KINDS = "kubectl get --raw /metrics | grep -E '^apiserver_(storage|reso
 
 def fragmented(case: Case) -> Finding | None:
     limits = case.limits
-    large = [member for member in case.members if (member.db_size or 0) >= limits.min_db_size]
+    large = [member for member in case.members if member.db_size and member.db_size >= limits.min_db_size]
     if any(member.unused_percent is None for member in large):
         case.seen.cannot_tell("Fragmentation: the size in use is not shown. Give `etcdctl endpoint status -w json`.")
-    members = [member for member in large if (member.unused_percent or 0) >= limits.unused_percent]
+    members = [member for member in large if (member.unused_percent or -1) >= limits.unused_percent]
     if not members:
         return None
     wasted = sum((member.db_size or 0) - _in_use(member) for member in members)
@@ -40,7 +40,7 @@ def fragmented(case: Case) -> Finding | None:
 
 
 def quota_pressure(case: Case) -> Finding | None:
-    members = [member for member in case.members if (member.quota_percent or 0) >= case.limits.quota_percent]
+    members = [member for member in case.members if (member.quota_percent or -1) >= case.limits.quota_percent]
     if not members:
         return None
     worst = max(members, key=lambda member: member.quota_percent or 0)
