@@ -31,7 +31,9 @@ def logs(members: list[dict[str, Any]], since: float) -> list[dict[str, Any]]:
     """`members` are discovery results. Beside a static pod, the control plane's logs are read too."""
     found = [(member["member"], *_log(member, since)) for member in members]
     if any(member["runs_under"] == "kubelet" for member in members):
-        found += [(f"{name} on {socket.gethostname()}", "the pod's log", _pod_log(name, since)) for name in _CONTROL_PLANE]
+        found += [
+            (f"{name} on {socket.gethostname()}", "the pod's log", _pod_log(name, since)) for name in _CONTROL_PLANE
+        ]
     return [
         {
             "member": owner,

@@ -5,7 +5,15 @@ from __future__ import annotations
 from .observations import Measure, Observations, Place
 from .text import Text, pattern
 
-MARKERS = ("sync percentiles", "fio version", "ioengine=", "clat percentiles", "clat (usec)", "lat_ns")
+MARKERS = (
+    "sync percentiles",
+    "fio version",
+    "ioengine=",
+    "clat percentiles",
+    "clat (usec)",
+    "lat_ns",
+    "percentile of fsync is",
+)
 
 _MILLISECONDS = {"nsec": 1e-6, "usec": 1e-3, "msec": 1.0}
 _RUN = pattern(
@@ -21,13 +29,18 @@ _JSON = pattern(r"""
 """)
 
 
+# OpenShift's etcd-perf container prints this after running fio.
+_WRAPPER = pattern(r"(?P<figure> INFO: 99th percentile of fsync is (?P<value>\d{1,15}) ns )")
+
+
 def read(text: Text, seen: Observations) -> bool:
     figures = [
         (found, int(found["value"]) * _MILLISECONDS[found["unit"]] * (1000 if found["thousands"] else 1))
         for found in _TEXT.finditer(text.flat)
     ]
     # A job without syncs prints a block of zeroes.
-    figures += [(found, int(found["value"]) / 1e6) for found in _JSON.finditer(text.flat) if int(found["value"])]
+    in_nanoseconds = [*_JSON.finditer(text.flat)] or _WRAPPER.finditer(text.flat)
+    figures += [(found, int(found["value"]) / 1e6) for found in in_nanoseconds if int(found["value"])]
     for found, milliseconds in figures:
         line = text.line(found.start("figure"))
         place = Place(text.file, line)

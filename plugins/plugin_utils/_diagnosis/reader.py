@@ -24,6 +24,8 @@ FORMAT = "remedy.etcd/diagnosis"
 PASTE_SIZE = 2 * MIB
 
 _START = 32_768
+# Pastes are never sampled, so past this many events further files are read as plain logs.
+_MAX_PASTED_EVENTS = 50_000
 _PARSERS = {
     kind: (parser.read, [sketch(marker.encode()) for marker in parser.MARKERS])
     for kind, parser in {"fio": fio, "etcdctl": status, "metrics": metrics, "operators": operators}.items()
@@ -76,7 +78,7 @@ def _read(source: Source, blocks: Iterator[bytes], seen: Observations, member: s
     log, known, line = LogReader(seen, source.name, Calendar.of(start, zone), member), len(seen.events), 1
     for block in chain([first], blocks):
         lines = block.split(b"\n")
-        pasted = small and _LINE_WITHOUT_TIME.search(b"\n" + block)
+        pasted = small and len(seen.events) < _MAX_PASTED_EVENTS and _LINE_WITHOUT_TIME.search(b"\n" + block)
         outline = sketch(block if pasted else one_of_each_shape(block, lines))
         parsers = {kind: read for kind, (read, marks) in _PARSERS.items() if any(mark in outline for mark in marks)}
         # A large log that happens to hold a marker is not worth flattening.

@@ -83,7 +83,7 @@ def _facts(case: Case) -> Report:
     """What users' rules see."""
     unused = [member.unused_percent for member in case.members if member.unused_percent is not None]
     has_logs = any("etcd log" in source.kinds for source in case.seen.sources)
-    has_operators = case.seen.operators or case.of("degraded", "recovered")
+    has_operators = case.seen.operators or case.of("degraded", "recovered", "operator_defrag_failed")
     return {
         "figures": {
             "fsync_p99_ms": _rounded(case.worst("fsync_p99_ms"), 3),

@@ -28,7 +28,7 @@ _TOOK = r"(?P<seconds> (?:\d{1,12} (?:\.\d{1,12})? (?:ns|µs|us|ms|s|m|h)){1,3} 
 _TERM = r"(?P<n1>\d{1,18})"
 # The start of a message, as zap's JSON and console forms, logrus, klog and capnslog write it.
 _MSG = r"(?: msg[:=] | \.go:\d+\]? | [DINWEC]\| [\w/]+ : )"
-_ERROR = r"(?: [:=\[(] | \d[,|] )"
+_ERROR = r"(?: [:=] \[? | [\d\]] \( | \d[,|] )"
 _KLOG = r"[IWEF]\d{4} ~? \d\d:\d\d:\d\d"
 _ETCD = r":23(?:79|80) | etcd | rejected connection | prober | rafthttp"
 _CLOSED = r"(?: connection refused | EOF )"
@@ -183,6 +183,12 @@ _KUBERNETES = (
 
 _OPENSHIFT = (
     Signature("degraded", "Degraded is True with", before=rf"Cluster operator {_OPERATOR}"),
+    Signature("degraded", "Operator degraded (", before=rf"conditions {_OPERATOR} \W*", after=r"\w+ \):"),
+    Signature(
+        "degraded",
+        "is degraded",
+        before=rf"(?: \d | message | the cluster ) : (?:the)? [cC]luster operator {_OPERATOR}",
+    ),
     Signature("degraded", "is degraded because", before=rf"clusteroperator/ {_OPERATOR}"),
     Signature("degraded", "condition/Degraded", before=rf"clusteroperator/ {_OPERATOR}", after=".{0,90}? status/True"),
     Signature(

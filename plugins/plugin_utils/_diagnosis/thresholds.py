@@ -39,7 +39,5 @@ def _number(value: object, name: str) -> float:
     except ValueError:
         number = math.nan
     if not 0 <= number < (100.001 if name.endswith("percent") else math.inf):
-        raise RemedyError(
-            f"{name}: {value!r} will not do. Give a plain number, in the unit that the name says."
-        )
+        raise RemedyError(f"{name}: {value!r} will not do. Give a plain number, in the unit that the name says.")
     return number

@@ -9,5 +9,5 @@
   vars:
     _remedy_role: diagnose
     _remedy_changes: false
-    _remedy_diagnoses: true
+    _remedy_expects_outage: true
   when: not _remedy_files_only

@@ -5,4 +5,4 @@
   vars:
     _remedy_role: remediate
     _remedy_changes: true
-    _remedy_diagnoses: true
+    _remedy_expects_outage: true

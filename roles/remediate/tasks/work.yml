@@ -29,6 +29,11 @@
 - name: Treat, and look again whatever came of it
   when: _remedy_treatment.treats | default([]) | length > 0
   block:
+    # First, because the defrag's stall could cost a short lease again.
+    - name: Lengthen the leases
+      ansible.builtin.include_tasks: leases.yml
+      when: _remedy_treatment.leases
+
     - name: Snapshot and defragment
       ansible.builtin.include_role:
         name: remedy.etcd.defrag

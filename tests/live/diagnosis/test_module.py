@@ -28,7 +28,9 @@ def test_files_reports_and_bad_options(tmp_path):
         "not a duration": {"paths": [log], "sample": "soon"},
     }
     # The host does not exist: files are read without any connection.
-    run = Ansible({"all": {"hosts": {"nowhere": {"ansible_connection": "local", "ansible_python_interpreter": "/none"}}}}).tasks(
+    run = Ansible(
+        {"all": {"hosts": {"nowhere": {"ansible_connection": "local", "ansible_python_interpreter": "/none"}}}}
+    ).tasks(
         [
             step("diagnose", {"paths": log, "report": tmp_path / "check.html"}, name="check", check_mode=True),
             step("diagnose", {"paths": [f"{tmp_path}/*.log"], "report": [page, data]}, name="apply", register="seen"),
@@ -65,19 +67,27 @@ def test_the_playbook_on_files(tmp_path):
 def test_a_healthy_cluster_then_its_certificates_then_no_answer(tmp_path):
     with Cluster(3, tls="mutual", password="not-in-reports") as cluster:
         options = cluster.connection | {"sample": 2, "thresholds": PATIENT}
-        soon = dict(zip(("client_cert", "client_key"), cluster.authority.issue("soon", days=9, common_name=False), strict=True))
+        soon = dict(
+            zip(("client_cert", "client_key"), cluster.authority.issue("soon", days=9, common_name=False), strict=True)
+        )
         with Load(cluster.clients, interval=0.05):
             run = Ansible().tasks(
                 [
                     step("diagnose", options | {"report": [tmp_path / "a.json", tmp_path / "a.html"]}, name="healthy"),
-                    step("diagnose", options | soon | {"sample": 1, "paths": [CASES / "09-fio-3.7.txt"], "thresholds": {}}, name="soon"),
+                    step(
+                        "diagnose",
+                        options | soon | {"sample": 1, "paths": [CASES / "09-fio-3.7.txt"], "thresholds": {}},
+                        name="soon",
+                    ),
                     step("diagnose", options | {"client_key": "/missing.key"}, name="missing"),
                 ],
                 verbosity=4,
             )
         healthy = run["healthy"]
         assert (healthy["verdict"], healthy["figures"]["members"]) == ("ok", 3), healthy["summary"]
-        assert {item["basis"][:11] for item in healthy["latencies"] if item["name"] == "fsync_p99_ms"} == {"in the last"}
+        assert {item["basis"][:11] for item in healthy["latencies"] if item["name"] == "fsync_p99_ms"} == {
+            "in the last"
+        }
         assert len(healthy["sources"]) == 3
         assert "no kubeconfig" in " ".join(healthy["unknown"])
         assert "not-in-reports" not in run.output + "".join(path.read_text() for path in tmp_path.iterdir())

@@ -9,8 +9,8 @@ import threading
 from urllib.parse import unquote
 
 import pytest
-
 from ansible_collections.remedy.etcd.plugins.plugin_utils._diagnosis import output, page
+
 from tests.unit.diagnosis.helpers import case, diagnose, diagnose_paths, zap
 
 # The page runs no script, so this one measures it from outside, in frames as wide as a desktop and a phone.

@@ -1,8 +1,8 @@
 """What remediate treats, and what it only proposes."""
 
 import pytest
-
 from ansible_collections.remedy.etcd.plugins.plugin_utils._diagnosis.plan import plan, remaining
+
 from tests.unit.diagnosis.helpers import case, diagnose
 
 FULL = case(15).replace("39 MB, 11 MB, 72%", "2.0 GB, 2.0 GB, 1%")

@@ -41,7 +41,7 @@ def lease_lost(case: Case) -> Finding | None:
             ("See which leases are too short, and who owns each setting.", case.run.playbook("leases")),
             (
                 "Lengthen them to 137/107/26 s, which rides out 78 s without the API but fails over more slowly.",
-                case.run.playbook("leases", leases_profile="resilient"),
+                case.run.playbook("leases", leases_apply="true"),
             ),
         ),
         treatment="leases",
@@ -82,6 +82,10 @@ def degraded_operators(case: Case) -> list[Operator]:
         for name, event in logged.items()
         if event.kind == "degraded" and name not in listed_names
     ]
+    # The defrag controller's condition is often all that a ticket quotes.
+    if "etcd" not in {*listed_names, *logged}:
+        quoted = [event for event in case.of("operator_defrag_failed") if "ControllerDegraded" in event.place.quote]
+        operators += [Operator("etcd", True, event.place.quote, event.place) for event in quoted]
     fullest = {operator.name: operator for operator in sorted(operators, key=lambda operator: len(operator.message))}
     return sorted(fullest.values(), key=lambda operator: (operator.name != "etcd", operator.name))
 

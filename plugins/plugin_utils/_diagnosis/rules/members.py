@@ -141,9 +141,7 @@ def _changes_in_metrics(case: Case) -> tuple[int, list[Evidence]]:
         changes = (window.growth(metric) or 0) - sum(other.growth(metrics.CALLS) or 0 for other in windows)
         basis = window.basis
         if total > case.limits.leader_changes > changes:
-            case.seen.cannot_tell(
-                f"{page.member}: when its {total:.0f} leader changes were. Logs would show it."
-            )
+            case.seen.cannot_tell(f"{page.member}: when its {total:.0f} leader changes were. Logs would show it.")
     text, limit = f"leader changes {basis}", case.limits.leader_changes
     return int(changes), [evidence(text, page.place(metric), page.member, metric, changes, "elections", limit)]
 

@@ -30,7 +30,14 @@ def fragmented(case: Case) -> Finding | None:
         [
             evidence(
                 f"{format_size(member.db_size or 0)} on disk, {format_size(_in_use(member))} in use",
-                *(member.place, member.name, "db_size_in_use", member.unused_percent, "% unused", limits.unused_percent),
+                *(
+                    member.place,
+                    member.name,
+                    "db_size_in_use",
+                    member.unused_percent,
+                    "% unused",
+                    limits.unused_percent,
+                ),
             )
             for member in members
         ],
