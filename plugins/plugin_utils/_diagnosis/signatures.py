@@ -135,7 +135,7 @@ _CERTIFICATES = (
         "bad_certificate",
         "x509: c",
         before=_ERROR,
-        after="ertificate (?: has expired | signed by unknown | is valid for | is not valid | specifies an | relies on )"
+        after="ertificate (?: has expired | signed by unknown | is (?:not)? valid | specifies an | relies on )"
         "| annot validate certificate",
         line_has=_ETCD,
     ),
@@ -199,7 +199,7 @@ _OPENSHIFT = (
     Signature(
         "operator_defrag_failed",
         "DefragControllerDegraded:",
-        after=r"\[? (?: failed | degraded after | cluster is | context | rpc error | timeout | etcdserver: )",
+        after=r"\[? (?:failed | degraded after | cluster is | context | rpc error | timeout | etcdserver:)",
         line_lacks="True to False",
     ),
     Signature("operator_defrag_failed", "DefragControllerDefragmentFailed", after=r".{0,80}? [fF]ailed defrag"),

@@ -25,7 +25,8 @@ onload = () => {
     tags: [...new Set([...wide.body.querySelectorAll("*")].map((element) => element.localName))],
     fetched: frames[0].performance.getEntriesByType("resource").length,
     overflow: [wide, narrow].map((page) => page.documentElement.scrollWidth - page.documentElement.clientWidth),
-    bars: [...wide.querySelectorAll("#latencies .track")].map((bar) => box(bar.firstChild).right > box(bar.lastChild).left),
+    bars: [...wide.querySelectorAll("#latencies .track")]
+      .map((bar) => box(bar.firstChild).right > box(bar.lastChild).left),
     sizes: [...wide.querySelectorAll("#sizes .track")].map((bar) => box(bar.firstChild).width / box(bar).width),
     marks: wide.querySelectorAll("#timeline .election i").length,
   }));
