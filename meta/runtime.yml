@@ -7,6 +7,7 @@ action_groups:
     - _rejoin
     - data_dir
     - defrag
+    - diagnose
     - disk_benchmark
     - leader
     - leader_election
