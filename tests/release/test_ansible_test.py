@@ -14,11 +14,11 @@ from tests.release.tools import run
 PYTHON = "{}.{}".format(*sys.version_info)
 TARGETS = ROOT / "tests/integration/targets"
 
-# ansible-test fetches a script from the web to get pip. This one uses Python's own, and the machine's mirror.
-GET_PIP = """\
+# ansible-test fetches a script from the web to get pip. This one uses ours, and so the machine's mirror.
+GET_PIP = f"""\
 import subprocess, sys
-subprocess.check_call([sys.executable, "-m", "ensurepip"])
-subprocess.check_call([sys.executable, "-m", "pip", "install", *sys.argv[1:]])
+pins = [word for word in sys.argv if "==" in word]
+subprocess.check_call([{sys.executable!r}, "-m", "pip", "--python", sys.executable, "install", "--no-compile", *pins])
 """
 
 
