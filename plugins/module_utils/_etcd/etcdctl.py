@@ -45,6 +45,7 @@ class HostRunner:
         self._program = program
 
     def run(self, endpoint: str, arguments: list[str], stdin: str, timeout: float) -> tuple[int, str, str]:
+        http.check_dial(self._connection, endpoint)
         # Nothing is inherited: a variable beside its flag is fatal. The password stays out of the process list.
         environment = {"ETCDCTL_API": "3"}
         if self._connection.password:

@@ -140,6 +140,24 @@ def _tls_failure(connection: Connection, origin: str, error: ssl.SSLError) -> Re
     )
 
 
+def check_dial(connection: Connection, origin: str) -> None:
+    """Raise what stands in the way of a gRPC client, which would only retry in silence until its timeout."""
+    with _dial(connection, origin, connection.timeout, "h2") as peer:
+        try:
+            # A rejected client certificate shows only in the first read.
+            with contextlib.suppress(ConnectionError, ssl.SSLEOFError):
+                peer.sendall(_HTTP2_PREFACE)
+            if peer.recv(9):
+                return
+        except socket.timeout:
+            raise TransientError(f"{origin} did not answer within {connection.timeout:g} s") from None
+        except (ConnectionError, ssl.SSLEOFError):
+            pass
+        except ssl.SSLError as error:
+            raise _tls_failure(connection, origin, error) from None
+    raise TransientError(f"{origin} closed the connection before it had answered")
+
+
 def speaks_grpc(connection: Connection, origin: str) -> bool:
     with contextlib.suppress(OSError, RemedyError), _dial(connection, origin, connection.timeout, "h2") as peer:
         peer.sendall(_HTTP2_PREFACE)
