@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils._errors import NoSpaceError, RemedyError, TransientError
+from ..module_utils._etcd.client import QUORUM_LOST
 from ..module_utils._quantities import format_duration
 from . import _gate as gate
 from ._cluster import Cluster
@@ -166,6 +167,8 @@ class Guard:
             raise self._refusal(str(error)) from None
 
     def _refusal(self, cause: str) -> RemedyError:
+        if QUORUM_LOST in cause:
+            return RemedyError(f"{cause}. Bring the members back; if they are gone for good, see {gate.RESTORE_GUIDE}.")
         if self._seen is None:
             return RemedyError(f"{cause}. Check the endpoints, and that etcd is running.")
         locked = cause.startswith("the lock is held")

@@ -153,13 +153,14 @@ def frozen_member(site, victim=None):
     assert history.defrags() == history.transfers() == []
 
 
-def no_leader(site):
+def no_leader(site, called=lambda member: member.name):
+    """`called` gives what the message calls a dead member."""
     history = site.fragment()
     survivor, *others = [*site.cluster.followers(), site.cluster.leader()]
     for member in others:
         site.kill(member)
     wait_for(lambda: not int(site.client(survivor).status().get("leader", 0)), "the leader to be missed")
-    assert_refused(site.defrag(**IMPATIENT), "no leader|quorum", "restor", *(member.name for member in others))
+    assert_refused(site.defrag(**IMPATIENT), "no leader|quorum", "restor", *map(called, others))
     assert history.defrags() == []
 
 

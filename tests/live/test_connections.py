@@ -216,8 +216,10 @@ def test_a_port_that_is_not_etcd_fails_at_once_with_the_cause(shared_cluster):
     member = cluster.members[0]
     member.flags["listen-metrics-urls"] = metrics
     with cluster, serving(WebPage) as web, serving(Banner) as ssh:
-        strangers = {"web server": web, "ssh": ssh, "metrics port": metrics, "peer port": member.peer_url}
+        strangers = {"web server": web, "ssh": ssh, "metrics port": metrics}
         cases = {name: ({"endpoints": url}, url, "not an etcd client port") for name, url in strangers.items()}
+        # With the route left open, etcdctl would get through: the peer port also speaks gRPC.
+        cases["peer port"] = ({"endpoints": member.peer_url, "route": "gateway"}, member.peer_url)
         cases["http to TLS"] = ({"endpoints": secured.endpoints[0].replace("https", "http")}, "TLS")
         cases["TLS to http"] = ({**secured.connection, "endpoints": member.url.replace("http", "https")}, "TLS")
         cases["two clusters"] = ({**secured.connection, "endpoints": [member.url, *secured.endpoints]}, "clusters")

@@ -118,6 +118,11 @@ def test_no_leader(site):
     scenarios.no_leader(site)
 
 
+@on("3.5-etcdctl")
+def test_no_leader_where_the_member_list_needs_quorum(site):
+    scenarios.no_leader(site, called=lambda member: member.url)
+
+
 @on(*STRAIGHT)
 def test_corrupt_alarm(site):
     scenarios.corrupt_alarm(site)

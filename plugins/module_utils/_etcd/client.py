@@ -8,6 +8,8 @@ from .._errors import NoSpaceError, RemedyError, ReplyLostError, TransientError
 
 Reply = dict[str, Any]
 
+QUORUM_LOST = "is up with no leader, so quorum is lost"
+
 _NOT_STARTED = ("no leader", "not leader", "too many requests", "unhealthy cluster", "in sync with leader")
 _OUTCOME_UNKNOWN = (
     "timed out",

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import re
 import subprocess
 from typing import Any, Protocol
 
-from .._errors import RemedyError, ReplyLostError
+from .._errors import RemedyError, ReplyLostError, TransientError
 from . import http
-from .client import Reply, server_error
+from .client import QUORUM_LOST, Reply, server_error
 from .connection import Connection
 
 # etcdctl ends itself at its own timeouts; this only covers one that hangs.
@@ -75,7 +76,15 @@ class Etcdctl:
         return dict(self._json("endpoint", "status")[0]["Status"])
 
     def members(self) -> list[Reply]:
-        return list(self._json("member", "list").get("members", []))
+        """From 3.5 on, etcdctl lists members only with quorum. Status tells a lost quorum from a dead member."""
+        try:
+            return list(self._json("member", "list").get("members", []))
+        except TransientError as error:
+            cause = str(error)
+        with contextlib.suppress(RemedyError):
+            if not self.status().get("leader"):
+                cause = f"{self.endpoint} {QUORUM_LOST}"
+        raise TransientError(cause)
 
     def metrics(self) -> str:
         return self._runner.metrics(self.endpoint)

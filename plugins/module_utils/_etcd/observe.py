@@ -12,7 +12,7 @@ from concurrent.futures import Future, as_completed
 from typing import Any, TypeVar
 
 from .._errors import GatewayUnavailableError, RemedyError, TransientError
-from .client import Client, Reply
+from .client import QUORUM_LOST, Client, Reply
 from .connection import parse_endpoints
 from .lock import LOCK_KEY
 
@@ -86,7 +86,9 @@ def _first_listing(connect: Callable[[str], Client], seeds: list[str]) -> list[R
     lasting = [error for error in errors if not isinstance(error, TransientError)]
     if lasting:
         raise max(lasting, key=lambda error: isinstance(error, GatewayUnavailableError))
-    raise TransientError(f"No etcd member answers: {'; '.join(sorted(map(str, errors)))}")
+    causes = "; ".join(sorted(map(str, errors)))
+    verdict = "The members cannot be listed" if QUORUM_LOST in causes else "No etcd member answers"
+    raise TransientError(f"{verdict}: {causes}")
 
 
 def _probe(client: Client) -> Reply:
