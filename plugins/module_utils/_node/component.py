@@ -7,6 +7,7 @@ import glob
 import http.client
 import json
 import os
+import re
 import signal
 import socket
 import ssl
@@ -116,10 +117,12 @@ def _matching(signs: dict[str, Any]) -> list[Process]:
     """`signs` holds an executable's name, which may be empty, and the flags and variables that it must have."""
     found = []
     for pid in filter(str.isdigit, os.listdir("/proc")):
-        process = Process(int(pid), read_text(f"/proc/{pid}/cmdline").rstrip("\0").split("\0"))
+        words = read_text(f"/proc/{pid}/cmdline").rstrip("\0").split("\0")
+        # Kubernetes' programs take underscores in a flag's name for dashes.
+        process = Process(int(pid), [re.sub(r"^--[^=]*", lambda name: name[0].replace("_", "-"), one) for one in words])
         if (
             signs["executable"] in ("", os.path.basename(process.argv[0]))
-            and all(process.flag(name) == value for name, value in signs["flags"].items())
+            and all(process.flag(name.replace("_", "-")) == value for name, value in signs["flags"].items())
             and all(process.environment().get(name) == value for name, value in signs["variables"].items())
             and _in_pod(process)
         ):

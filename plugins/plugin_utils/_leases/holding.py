@@ -21,7 +21,7 @@ class NotInEffectError(RemedyError):
 
 
 class LeaseWatch:
-    """Make it before the change, to know the old process by its identity."""
+    """Make it before the change, to know the old duration."""
 
     def __init__(self, kube: Kube, namespace: str, name: str, report: Report) -> None:
         self._kube = kube
@@ -35,24 +35,24 @@ class LeaseWatch:
     def confirm(self, tuning: Tuning, is_restarted: Callable[[str], bool], timeout: float) -> bool:
         """Whether a tuned replica holds it; False if another replica does. `is_restarted` judges an identity."""
         expected = int(tuning.after.lease_duration)
+        first_seen: dict[str, str] = {}
 
         def look() -> bool:
             lease = self._kube.get(self._path) or {}
-            holder, duration = holder_of(lease), lease.get("spec", {}).get("leaseDurationSeconds")
-            if not holder or (holder == self.old_holder and is_restarted(holder) and duration != expected):
-                raise TransientError(f"no replica has taken the lease {self._name} yet")
-            if holder == self.old_holder and is_restarted(holder) and expected == self._old_duration:
-                # Some programs keep their identity, so only a new renewal shows the new process.
-                renewals.add(lease["spec"].get("renewTime"))
-                if len(renewals) < 2:
-                    raise TransientError(f"no replica has renewed the lease {self._name} yet")
-            if is_restarted(holder) and duration != expected:
+            holder, spec = holder_of(lease), lease.get("spec", {})
+            duration, renewed = spec.get("leaseDurationSeconds"), spec.get("renewTime", "")
+            if holder and not is_restarted(holder):
+                return bool(duration == expected)
+            # A process that has ended still stands in the Lease. Only a renewal shows a live one.
+            is_alive = bool(holder) and first_seen.setdefault(holder, renewed) != renewed
+            if holder and duration == expected and (is_alive or expected != self._old_duration):
+                return True
+            if is_alive:
                 raise NotInEffectError(
                     f"its lease {self._name} shows {duration} s, not {expected} s, so it ignores the new setting "
                     "(some schedulers let --config win over flags)"
                 )
-            return bool(duration == expected)
+            raise TransientError(f"no replica has taken the lease {self._name} yet")
 
-        renewals: set[str] = set()
         takeover = self._old_duration + _POLLS_TO_TAKE_OVER * tuning.after.retry_period
         return retrying(look, timeout + takeover, self._report.waiting)

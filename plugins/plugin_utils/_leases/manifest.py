@@ -63,7 +63,8 @@ def signs_of(command: Command) -> dict[str, Any]:
     """What tells the container's process from others on its node."""
     names = command.program.variables.values() if command.program else ()
     variables = {one["name"]: one.get("value") for one in command.container.get("env") or [] if one["name"] in names}
-    flags = {flag: command.value(flag) for flag in (*command.flags.values(), "leader-elect-resource-name")}
+    values = {flag: command.value(flag) for flag in (*command.flags.values(), "leader-elect-resource-name", "config")}
+    flags = {flag: value for flag, value in values.items() if "$" not in (value or "")}
     return {"executable": command.executable, "flags": flags, "variables": variables}
 
 

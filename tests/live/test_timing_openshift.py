@@ -1,0 +1,72 @@
+"""timing on OpenShift, against a real apiserver. No operator runs: the test plays its part.
+
+REMEDY_OPENSHIFT_CRDS names a folder with OpenShift's own schemas, to use in place of the minimal one here.
+"""
+
+import os
+from pathlib import Path
+
+import yaml
+
+from tests.lab.ansible import Ansible, step
+from tests.lab.control_plane import ControlPlane
+from tests.lab.loopback import Cluster
+from tests.lab.waiting import wait_for
+from tests.lab.workloads import create, pod, url_of
+
+OPERATOR = {"apiVersion": "operator.openshift.io/v1", "kind": "Etcd", "metadata": {"name": "cluster"}}
+
+
+def definition():
+    if folder := os.environ.get("REMEDY_OPENSHIFT_CRDS"):
+        return yaml.safe_load(Path(folder, "etcds.yaml").read_text())
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": "etcds.operator.openshift.io"},
+        "spec": {
+            "group": "operator.openshift.io",
+            "names": {"kind": "Etcd", "plural": "etcds"},
+            "scope": "Cluster",
+            "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
+        },
+    }
+
+
+def test_the_profile_is_set_through_the_operator():
+    with Cluster(1) as cluster, ControlPlane(cluster.connection) as plane:
+        create(plane, definition())
+        operator = {**OPERATOR, "spec": {"managementState": "Managed"}}
+        wait_for(lambda: plane.request("POST", url_of(OPERATOR, collection=True), operator)[0] == 201, "the schema")
+
+        def speed():
+            return plane.request("GET", url_of(OPERATOR))[1]["spec"].get("controlPlaneHardwareSpeed")
+
+        lone = {**cluster.connection, "kubeconfig": plane.kubeconfig}
+        options = lone | {"allow_downtime": True}
+        run = Ansible().tasks(
+            [
+                step("timing", options | {"profile": "slower"}, name="check", check_mode=True),
+                step("timing", options | {"election_timeout": "3s"}, name="odd"),
+                step("timing", lone | {"profile": "slower"}, name="lone"),
+            ]
+        )
+        assert (run["check"].changed, speed()) == (True, None), run.output
+        assert "offers the profiles" in run["odd"].msg
+        assert "allow_downtime" in run["lone"].msg
+
+        tasks = [step("timing", options | {"profile": "slower"}, name=name) for name in ("apply", "repeat")]
+        run = Ansible().tasks(tasks, background=True)
+        run.wait_until("the operator has restarted 0")
+        assert speed() == "Slower"
+        variables = {"ETCD_HEARTBEAT_INTERVAL": "500", "ETCD_ELECTION_TIMEOUT": "2500"}
+        etcd = {"name": "etcd", "image": "etcd", "env": [{"name": k, "value": v} for k, v in variables.items()]}
+        member = pod("openshift-etcd", "etcd-master-0", etcd, metadata={"labels": {"app": "etcd"}})
+        create(plane, member)
+        plane.request(
+            "PATCH", f"{url_of(member)}/status", {"status": {"conditions": [{"type": "Ready", "status": "True"}]}}
+        )
+        run.wait()
+    assert [(run[name].failed, run[name].changed) for name in ("apply", "repeat")] == [(False, True), (False, False)]
+    assert run["apply"]["after"] == {"heartbeat_interval": 0.5, "election_timeout": 2.5}
