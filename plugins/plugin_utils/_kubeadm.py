@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..module_utils._errors import RemedyError, TransientError
+from ..module_utils._quantities import parse_duration
 from ._kube import ApiError, Kube
 from ._report import Report
 from ._retry import retrying
@@ -31,11 +32,19 @@ def with_extra_args(text: str, section: Sequence[str], flags: Mapping[str, str],
     old = settings.get("extraArgs") or []
     pairs = list(dict(old).items()) if as_mapping else [(entry["name"], entry["value"]) for entry in old]
     added = [(name, value) for name, value in flags.items() if name not in dict(pairs) and value != defaults.get(name)]
-    new = [(name, flags.get(name, value)) for name, value in pairs] + added
+    new = [(name, value if _same(value, flags.get(name, value)) else flags[name]) for name, value in pairs] + added
     if new == pairs:
         return text
     settings["extraArgs"] = dict(new) if as_mapping else [{"name": name, "value": value} for name, value in new]
     return source.saying(documents)
+
+
+def _same(old: str, new: str) -> bool:
+    """2m17s is 137s."""
+    try:
+        return old == new or parse_duration(old) == parse_duration(new)
+    except RemedyError:
+        return False
 
 
 def keep_across_upgrades(

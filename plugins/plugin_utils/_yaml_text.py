@@ -85,14 +85,16 @@ class YamlText:
 
     def _parse(self) -> list[_Node]:
         """Unlike the library's tree, this one has a node for each alias, with the alias's own position."""
-        stack, sizes = [_Node(None, 0, 0)], {}
+        stack = [_Node(None, 0, 0)]
+        sizes: dict[str | None, int] = {}
         for event in yaml.parse(self._text, _LOADER):
+            start, end = event.start_mark.index, event.end_mark.index
             if isinstance(event, yaml.CollectionEndEvent):
                 node = stack.pop()
                 # A block collection's own end lies beyond the comments that follow it.
-                node.end = event.end_mark.index if node.event.flow_style else node.children[-1].end
+                node.end = end if node.event.flow_style else node.children[-1].end
             elif isinstance(event, yaml.NodeEvent):
-                node = _Node(event, event.start_mark.index, event.end_mark.index)
+                node = _Node(event, start, end)
                 if isinstance(event, yaml.CollectionStartEvent):
                     stack.append(node)
                     if len(stack) > _DEEPEST:

@@ -8,9 +8,10 @@ import pytest
 import yaml
 from ansible_collections.remedy.etcd.plugins.module_utils._errors import RemedyError
 from ansible_collections.remedy.etcd.plugins.plugin_utils._kube import Kube
+from ansible_collections.remedy.etcd.plugins.plugin_utils._leases.holding import LeaseWatch, NotInEffectError
 from ansible_collections.remedy.etcd.plugins.plugin_utils._leases.live import LiveTuning
 from ansible_collections.remedy.etcd.plugins.plugin_utils._leases.timings import Goal, Timings
-from ansible_collections.remedy.etcd.plugins.plugin_utils._leases.tuning import Request
+from ansible_collections.remedy.etcd.plugins.plugin_utils._leases.tuning import Request, Tuning
 from ansible_collections.remedy.etcd.plugins.plugin_utils._report import Report
 
 from tests.lab.ansible import Ansible, step
@@ -309,6 +310,15 @@ def test_the_controller_manager_draws_the_same_line(plane, values):
         assert "must be greater than" in manager.log()
         with pytest.raises(RemedyError, match="invalid"):
             timings.validate()
+
+
+def test_a_holder_that_ignores_its_new_timings_is_noticed(plane):
+    manager = elect(plane, "deaf", Timings(15, 10, 1))
+    wait_for(lambda: spec_of(plane, "deaf"), "the lease")
+    watch = LeaseWatch(Kube(str(plane.kubeconfig)), "kube-system", "deaf", Report(print))
+    with pytest.raises(NotInEffectError, match="shows 15 s, not 137 s"):
+        watch.confirm(Tuning({}, Timings(**RESILIENT)), lambda holder: True, 60)
+    manager.kill()
 
 
 def test_a_controller_manager_holds_its_lease_through_the_tolerated_outage(plane):

@@ -6,6 +6,7 @@ REMEDY_OPENSHIFT_CRDS names a folder with OpenShift's own schemas, to use in pla
 import os
 from pathlib import Path
 
+import pytest
 import yaml
 
 from tests.lab.ansible import Ansible, step
@@ -34,6 +35,12 @@ def definition():
     }
 
 
+def bastion():
+    """As on a host that runs no member, etcd's process is out of sight."""
+    return Ansible(prefix=["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"])
+
+
+@pytest.mark.root
 def test_the_profile_is_set_through_the_operator():
     with Cluster(1) as cluster, ControlPlane(cluster.connection) as plane:
         create(plane, definition())
@@ -45,7 +52,7 @@ def test_the_profile_is_set_through_the_operator():
 
         lone = {**cluster.connection, "kubeconfig": plane.kubeconfig}
         options = lone | {"allow_downtime": True}
-        run = Ansible().tasks(
+        run = bastion().tasks(
             [
                 step("timing", options | {"profile": "slower"}, name="check", check_mode=True),
                 step("timing", options | {"election_timeout": "3s"}, name="odd"),
@@ -57,7 +64,7 @@ def test_the_profile_is_set_through_the_operator():
         assert "allow_downtime" in run["lone"].msg
 
         tasks = [step("timing", options | {"profile": "slower"}, name=name) for name in ("apply", "repeat")]
-        run = Ansible().tasks(tasks, background=True)
+        run = bastion().tasks(tasks, background=True)
         run.wait_until("the operator has restarted 0")
         assert speed() == "Slower"
         variables = {"ETCD_HEARTBEAT_INTERVAL": "500", "ETCD_ELECTION_TIMEOUT": "2500"}

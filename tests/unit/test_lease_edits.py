@@ -244,4 +244,4 @@ def test_kubeadms_configuration_gains_only_the_flags(section):
         "extraArgs": [{"name": "a", "value": "250"}, {"name": "c", "value": "9s"}]
     }
     assert "# kept" in new
-    assert with_extra_args(new, ["scheduler"], {"a": "250"}, {}) == new
+    assert with_extra_args(new, ["scheduler"], {"a": "250", "c": "0m9s"}, {}) == new

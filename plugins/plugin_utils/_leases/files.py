@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import difflib
 import posixpath
 import uuid
 from collections.abc import Mapping
@@ -41,8 +42,7 @@ class FileTuning:
         self._refuse_rivals(edit)
         weigh(edit.tuning, self._request.goal, self._replicas(edit), edit.owner, report)
         if edit.text != file["text"]:
-            headers = {"before_header": file["path"], "after_header": file["path"]}
-            report.diff = {"before": file["text"], "after": edit.text, **headers}
+            report.diff = _changed_lines(file["path"], file["text"], edit.text)
             self._apply(edit)
         report.result["after"] = edit.tuning.after.as_dict()
         command = edit.tuning.new
@@ -61,7 +61,7 @@ class FileTuning:
         return self._given_kube or (self._node.api if self._file["static"] or self._file["schedulers"] else None)
 
     def _read(self, path: str) -> dict[str, Any]:
-        self._file = self._node.call("read", path=path)
+        self._file = dict(self._node.call("read", path=path))
         if self._file["unfinished"] and self._report.check_mode:
             self._report.warn(f"A real run would first finish or undo an interrupted change of {path}.")
         elif self._file["unfinished"]:
@@ -69,7 +69,7 @@ class FileTuning:
             self._report.changed = True
             kept = self._settle()["outcome"] == "healthy"
             self._report.warn(f"An interrupted change of {path} was {'finished' if kept else 'undone'}.")
-            self._file = self._node.call("read", path=path)
+            self._file = dict(self._node.call("read", path=path))
         if self._file["text"] is None:
             raise RemedyError(f"path: {path} does not exist on the task's host. Check the path.")
         return self._file
@@ -192,6 +192,18 @@ class FileTuning:
             worst_failover=None,
             verified=None,
         )
+
+
+def _changed_lines(path: str, old: str, new: str) -> dict[str, str]:
+    """Not the whole file, which can hold Secrets."""
+    before, after = old.splitlines(), new.splitlines()
+    changes = [one for one in difflib.SequenceMatcher(None, before, after).get_opcodes() if one[0] != "equal"]
+    return {
+        "before_header": path,
+        "after_header": path,
+        "before": "".join(f"{line}\n" for change in changes for line in before[change[1] : change[2]]),
+        "after": "".join(f"{line}\n" for change in changes for line in after[change[3] : change[4]]),
+    }
 
 
 def _pod_name(pod: Object) -> tuple[str, str]:

@@ -67,7 +67,8 @@ class PodIndex:
             for pod in self._on_host_network
             if pod["metadata"]["name"].startswith(f"{name}-") and is_on_node(holder, pod["spec"].get("nodeName", ""))
         ]
-        return electing[0] if electing else None
+        # A second scheduler on that node may have renamed its lease in a file that cannot be read from here.
+        return max(electing, key=lambda pod: pod["metadata"]["name"].startswith(name), default=None)
 
 
 def electing_container(pod: Object, lease_name: str) -> Command | None:
