@@ -45,7 +45,7 @@ class YamlText:
         self._origin = origin
         self._bom = _BOM if text.startswith(_BOM) else ""
         self._text = text.removeprefix(_BOM)
-        self._newline = "\r\n" if "\r\n" in text else "\n"
+        self._newline = next((end for end in ("\r\n", "\n", "\r") if end in text), "\n")
         try:
             self._roots = self._parse()
             self._data = list(yaml.load_all(self._text, _LOADER))
@@ -87,7 +87,8 @@ class YamlText:
         """Unlike the library's tree, this one has a node for each alias, with the alias's own position."""
         stack = [_Node(None, 0, 0)]
         sizes: dict[str | None, int] = {}
-        for event in yaml.parse(self._text, _LOADER):
+        events: Iterator[Any] = yaml.parse(self._text, _LOADER)
+        for event in events:
             start, end = event.start_mark.index, event.end_mark.index
             if isinstance(event, yaml.CollectionEndEvent):
                 node = stack.pop()
@@ -211,10 +212,10 @@ class YamlText:
         return place, place, "".join(self._newline + " " * column + line for line in lines)
 
     def _column(self, position: int) -> int:
-        return position - self._text.rfind("\n", 0, position) - 1
+        return position - max(self._text.rfind(end, 0, position) for end in "\r\n") - 1
 
     def _line_end(self, position: int) -> int:
-        found = re.compile(r"\r?\n").search(self._text, position)
+        found = re.compile(r"[\r\n]").search(self._text, position)
         return found.start() if found else len(self._text)
 
 
