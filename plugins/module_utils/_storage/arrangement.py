@@ -41,9 +41,12 @@ def old_name(folder: str) -> str:
 
 
 def delete(path: str) -> None:
-    with contextlib.suppress(FileNotFoundError):
-        os.remove(path)
-        sync(os.path.dirname(path))
+    """The file, and what a killed write of it has left."""
+    folder, name = os.path.split(path)
+    for file in (os.path.join(folder, f".{name}.remedy-partial"), path):
+        with contextlib.suppress(FileNotFoundError):
+            os.remove(file)
+            sync(folder)
 
 
 def remove_if_empty(*folders: str) -> None:

@@ -121,7 +121,11 @@ FIRST_BOOT = r"""
 STAGING=$STORE/staging
 
 begin() {
-    mkdir -p "$STAGING" "$DATA"
+    mkdir -p "$STAGING"
+    if [ ! -d "$DATA" ]; then
+        mkdir "$DATA"
+        [ ! -e /sys/fs/selinux/enforce ] || restorecon "$DATA"
+    fi
     ! mountpoint -q "$STAGING" || umount "$STAGING"
 }
 

@@ -74,7 +74,8 @@ def _first_boot(choice: Choice) -> dict[str, str]:
 
 
 def _ignition(files: dict[str, str]) -> dict[str, Any]:
-    plain, systemd = [], []
+    plain: list[dict[str, Any]] = []
+    systemd: list[dict[str, Any]] = []
     for path, text in files.items():
         folder, name = posixpath.split(path)
         if folder == UNIT_FOLDER:

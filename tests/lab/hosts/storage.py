@@ -44,7 +44,7 @@ def wait_blocked(host, service="etcd"):
     eventually("the boot to end", lambda: not host.run("systemctl list-jobs --no-legend").stdout.strip())
     assert host.run(f"systemctl is-active {service}", check=False).stdout.strip() != "active"
     assert host.etcd_pid() is None
-    return host.run("journalctl --sync; journalctl -b --output=cat --unit='remedy-etcd*'").stdout
+    return host.run("journalctl --sync; journalctl -b --output=cat --unit='remedy-etcd*'", check=False).stdout
 
 
 class MoveJob:

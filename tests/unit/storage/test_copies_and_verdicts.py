@@ -14,8 +14,8 @@ from ansible_collections.remedy.etcd.plugins.plugin_utils._storage.rejoin import
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-BLOCK = 2**18
-contents = st.lists(st.sampled_from([b"a" * BLOCK, bytes(BLOCK), b"b", b""]), max_size=3).map(b"".join)
+PIECES = [b"a" * 2**18, bytes(2**18), b"b"]
+contents = st.lists(st.integers(0, 2), max_size=3).map(lambda picks: b"".join(PIECES[pick] for pick in picks))
 names = st.sampled_from(["member", "wal", "db"])
 trees = st.dictionaries(names, st.recursive(contents, lambda inner: st.dictionaries(names, inner), max_leaves=4))
 
