@@ -66,6 +66,11 @@ class Case:
         return max((measure.value for measure in self.measures if measure.name == name), default=None)
 
     @property
+    def disk_is_slow(self) -> bool:
+        names = ("fsync_p99_ms", "backend_commit_p99_ms")
+        return bool(self.of("slow_sync")) or any((self.worst(name) or 0) > getattr(self.limits, name) for name in names)
+
+    @property
     def answering(self) -> list[Reading]:
         return [member for member in self.members if member.reachable]
 

@@ -123,7 +123,8 @@ def _verdict(case: Case, findings: list[Finding]) -> tuple[str, str]:
     if has_logs or case.members or case.measures or case.seen.operators:
         if any(source.problem and source.named for source in case.seen.sources):
             return "unknown", "Nothing is wrong in what could be read, but some of what was given could not be."
-        return "ok", "Nothing is wrong in what was examined."
+        notes = [finding.summary for finding in findings if finding.id == "operator_degraded"]
+        return "ok", " ".join(["Nothing needs action in what was examined.", *notes])
     return "unknown", "Nothing here can be judged. That does not mean that etcd is healthy."
 
 

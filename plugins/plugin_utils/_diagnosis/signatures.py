@@ -59,6 +59,7 @@ _RAFT = (
     Signature("hand_over", "received MsgTimeoutNow from", before=r"\[term (?P<n1>\d{1,18}) \]"),
     Signature("hand_over", "starts to transfer leadership", before=r"\[term (?P<n1>\d{1,18}) \]"),
     Signature("lone_member", "leadership transfer", before="skipped", after="for single (?:voting)? member cluster"),
+    Signature("follower", "leadership transfer", before="skipped", after="; local server | for stopping non-leader"),
     Signature("hand_over", "leadership transfer", before=_MSG, after="starting | finished"),
     Signature("hand_over", "leadership transfer", before=rf"{_ID} (?:starts|finished)", after=rf"from {_ID} to"),
     Signature("campaign", "is starting a new election at term", before=_ID, after=r"\d"),
@@ -221,7 +222,7 @@ _OPENSHIFT = (
     Signature(
         "operator_defrag_started",
         "Attempting defrag on member:",
-        after=rf"(?P<subject>{_NAME}) , (?:memberID: \w+ ,)? dbSize: (?P<n1>\d{{1,15}}) , dbInUse: (?P<n2>\d{{1,15}}) ,",
+        after=rf"(?P<subject>{_NAME}) , (?:memberID: \w+ ,)? dbSize: (?P<n1>\d{{1,15}}), dbInUse: (?P<n2>\d{{1,15}}),",
     ),
     Signature("operator_defragmented", "member has been defragmented:", after=rf"(?P<subject>{_NAME}) , memberID"),
 )

@@ -82,7 +82,11 @@ def test_a_few_slow_requests_or_those_of_a_defrag_are_no_warning():
 def test_a_stop_after_slow_reads_is_no_probe_failure_among_peers_or_much_later():
     stop = "received signal; shutting down"
     peer = zap(0, "peer became active", peer_id=A)
-    for log in (peer + slow_read(1) + zap(5, stop), slow_read(1) + zap(900, stop)):
+    for log in (
+        peer + slow_read(1) + zap(5, stop),
+        slow_read(1) + zap(900, stop),
+        slow_read(1, "110ms") + zap(5, stop),
+    ):
         assert severities(diagnose(log))["member_restarted"] == "info"
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..case import Case
 from ..findings import INFO, SEVERITIES, Finding
-from . import kubernetes, latency, members, storage
+from . import kubernetes, latency, members, restarts, storage
 
 
 class Rule(NamedTuple):
@@ -33,7 +33,7 @@ RULES = {
         Rule(members.no_leader, ("slow_requests", *_API)),
         Rule(members.leader_churn, ("slow_requests", *_API)),
         Rule(latency.slow_requests, ("member_restarted", *_API)),
-        Rule(members.member_restarted, _API),
+        Rule(restarts.member_restarted, _API),
         Rule(latency.clock_drift),
         Rule(kubernetes.apiserver_etcd_unavailable, ("lease_lost", "operator_degraded")),
         Rule(kubernetes.lease_lost),

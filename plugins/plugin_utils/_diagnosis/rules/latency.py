@@ -7,7 +7,7 @@ from .. import metrics
 from ..case import PLANNED, Case
 from ..findings import CRITICAL, INFO, WARNING, Evidence, Finding, counted, evidence, listed, quote, remedy
 from ..observations import Measure
-from .members import starved
+from .restarts import starved
 
 _TITLES = {"fsync_p99_ms": "fsync p99", "backend_commit_p99_ms": "backend commit p99"}
 _SYNC_WARNING_SECONDS = 1
@@ -89,18 +89,18 @@ def slow_requests(case: Case) -> Finding | None:
     slowest = max((event.seconds or 0 for event in events), default=0)
     summary = f"etcd warned of slow work {counted(total, 'time')}"
     summary += f"; the slowest request took {format_duration(slowest)}." if slowest else "."
-    if starved(case) and not case.of("slow_sync"):
+    if starved(case) and not case.disk_is_slow:
         summary = summary[:-1] + ", and then etcd was told to stop, which points to its liveness probe and to CPU."
     elif events and not unexplained:
         summary += " All of it was during a restart or a defrag."
     steps = [("Find what is short on the etcd hosts: CPU, memory or I/O.", "grep . /proc/pressure/*")]
-    if case.worst("fsync_p99_ms") is None and not case.of("slow_sync"):
+    if case.worst("fsync_p99_ms") is None and not case.disk_is_slow:
         summary += " The disk is not shown to be at fault."
         case.seen.cannot_tell(
             "Whether the disk is fast enough: slow requests do not show it. Give metrics or fio output."
         )
         steps.append(("Measure the disk. This adds load, so choose a quiet moment.", case.run.playbook("storage")))
-    elif not slow_disk(case):
+    elif not case.disk_is_slow:
         summary += " The disk is within its limits."
     proof = quote(events, 0.1) + [
         evidence(

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
-
 from ....module_utils._quantities import format_duration
 from .. import metrics
 from ..case import Case
@@ -12,9 +10,6 @@ from ..findings import CRITICAL, INFO, WARNING, Evidence, Finding, counted, evid
 from ..observations import Event, Place
 from .kubernetes import operator_reports
 
-# The longest that a liveness probe fails before kubelet stops etcd, on kubeadm or OpenShift to 4.20.
-_PROBE_PATIENCE = 180
-_PROBE_PERIOD = 10
 # A prober reports what it saw up to this long ago.
 _PROBER_LAG = 10
 _STARTS = ("restarted", "first_start", "ready")
@@ -144,88 +139,6 @@ def _changes_in_metrics(case: Case) -> tuple[int, list[Evidence]]:
             case.seen.cannot_tell(f"{page.member}: when its {total:.0f} leader changes were. Logs would show it.")
     text, limit = f"leader changes {basis}", case.limits.leader_changes
     return int(changes), [evidence(text, page.place(metric), page.member, metric, changes, "elections", limit)]
-
-
-def starved(case: Case) -> list[Event]:
-    """Slow reads and then a stop, on a member that has no peers to be seen."""
-    has_peers = (
-        case.of("hand_over", "peer_up", "peer_down", "peer_closed", "peer_silent")
-        or (case.seen.voters or len(case.answering)) > 1
-    )
-    if has_peers and not case.of("lone_member"):
-        return []
-    slow = case.of("slow_request")
-    times = [event.time or 0 for event in slow]
-    for stop in reversed(case.of("stopped", "probe_kill")):
-        before = slow[
-            bisect_left(times, (stop.time or 0) - _PROBE_PATIENCE) : bisect_right(times, (stop.time or 0) + 1)
-        ]
-        before = [event for event in before if event.member == stop.member or stop.kind == "probe_kill"]
-        if before and (stop.time or before[0].place.line <= stop.place.line):
-            return [max(before, key=lambda event: event.seconds or 0), stop]
-    return []
-
-
-def member_restarted(case: Case) -> Finding | None:
-    events = case.of("stopped", "restarted", "crashed", "probe_kill")
-    if not events:
-        return None
-    chain, crashes = starved(case), _crashes(case)
-    # A probe also fails while its member is down for some other reason, so it must come before the stop.
-    stops = case.of("stopped")
-    probed = case.of("probe_kill") or any(case.follows(stop, ("probe_failed",), _PROBE_PERIOD) for stop in stops)
-    probes = case.of("probe_kill", "probe_failed") if probed else []
-    lookup = ("Look for failed probes.", "kubectl get events -A --field-selector reason=Unhealthy | grep etcd")
-    if chain or probes:
-        lone = case.of("lone_member") or case.seen.voters == 1
-        summary = f"{'The only member' if lone else 'etcd'} was told to stop"
-        summary += " after slow reads; it did not crash. " if chain else "; it did not crash. "
-        summary += (
-            "kubelet did it, for a failed liveness probe"
-            if case.of("probe_kill")
-            else "That points to the liveness probe"
-        )
-        if case.of("slow_sync"):
-            summary += ", with the slow disk behind it."
-        else:
-            summary += ", and to a lack of CPU. The disk is not shown to be at fault."
-        return Finding(
-            WARNING,
-            summary,
-            quote(chain + [event for event in probes if event not in chain][-3:]),
-            remedy(
-                lookup,
-                ("Check CPU pressure on the host. Reserve more CPU for the control plane.", "cat /proc/pressure/cpu"),
-                ("Give the liveness probe more time. On OpenShift, an upgrade does that.", ""),
-            ),
-        )
-    if crashes:
-        summary = (
-            f"A member ended {counted(len(crashes), 'time')} without being told to stop: it crashed or was killed."
-        )
-        killed = ("On its host, look for the out-of-memory killer.", "journalctl -k | grep -i oom")
-        return Finding(WARNING, summary, quote(crashes), remedy(killed, lookup))
-    deed = "were told to stop" if stops else "started again"
-    summary = f"Members {deed} {counted(len(stops or events), 'time')}."
-    if handed := sum(bool(election.explanation) for election in case.elections):
-        summary += f" That explains {counted(handed, 'leader change')}, which is not churn."
-    return Finding(INFO, summary, quote(events), remedy(("Nothing to do if this was planned.", ""), lookup))
-
-
-def _crashes(case: Case) -> list[Event]:
-    crashes: list[Event] = []
-    running: set[str] = set()
-    for event in case.of("stopped", "crashed", "restarted", "ready"):
-        unclean = event.kind == "crashed" and "status=0" not in event.place.quote
-        if (unclean and not case.follows(event, ("stopped",), 60)) or (
-            event.kind == "restarted" and event.member in running
-        ):
-            crashes.append(event)
-        if event.kind == "ready":
-            running.add(event.member)
-        else:
-            running.discard(event.member)
-    return crashes
 
 
 def cert_problem(case: Case) -> Finding | None:
