@@ -15,9 +15,12 @@ from .signatures import SIGNATURES, Signature
 from .stamps import STAMP, Calendar
 from .text import Text, flatten, one_paragraph, pattern, printable, sketch
 
-# After this many lines with one literal, a block that has more than SAMPLE of them is sampled and counted.
-READ_IN_FULL = 3000
+# So many lines with one literal are read in full; fewer once the input has had very many of all kinds.
+# After that, a block that has more than SAMPLE of them is sampled.
+READ_IN_FULL, READ_AT_LEAST, VERY_MANY = 3000, 500, 10_000
 SAMPLE = 12
+# Floods of these are counted, and sampled evenly for the timeline. Of the others, the first and last lines do.
+_COUNTED = {"slow_request", "slow_sync", "late_heartbeat", "api_error"}
 
 _BEFORE, _AFTER, _LEFT_CONTEXT = 1500, 900, 200
 _POD = pattern(r"\[pod/ ([^/\]]{1,253}) /")
@@ -106,25 +109,19 @@ class LogReader:
     def _hits(self, block: bytes, literal: _Literal) -> Iterator[tuple[int, int, _Literal]]:
         """Positions to look at, each with the number of lines that it stands for."""
         examined = self._seen.lines_examined
-        allowed = max(SAMPLE, READ_IN_FULL - examined[literal.text])
+        budget = READ_IN_FULL if examined.total() < VERY_MANY else READ_AT_LEAST
+        allowed = max(SAMPLE, budget - examined[literal.text])
         positions, position = list[int](), -1
         while len(positions) <= allowed and (position := block.find(literal.raw, position + 1)) >= 0:
             positions.append(position)
         examined[literal.text] += len(positions)
-        if len(positions) <= allowed:
-            yield from ((position, 1, literal) for position in positions)
-            return
-        self._seen.cannot_tell(
-            f"There are more than {READ_IN_FULL:,} lines with '{literal.text}'. The rest were counted and sampled, "
-            "so their times and durations are approximate."
-        )
-        exact = positions[:-1] if allowed > SAMPLE else []
-        start = positions[len(exact)]
-        spread = {block.find(literal.raw, start + (len(block) - start) * step // SAMPLE) for step in range(SAMPLE)}
-        sample = sorted((spread | {block.rfind(literal.raw), _slowest(block, literal, start)}) - {-1})
-        share, extra = divmod(block.count(literal.raw, start), len(sample))
+        flood = len(positions) > allowed
+        exact = positions if not flood else positions[:-1] if allowed > SAMPLE else []
         yield from ((position, 1, literal) for position in exact)
-        yield from ((position, share + (index < extra), literal) for index, position in enumerate(sample))
+        if flood:
+            self._seen.cannot_tell("Some messages come in floods, which were sampled. Their times are approximate.")
+            sample = _sample(block, literal, positions[len(exact)])
+            yield from ((position, count, literal) for position, count in sample)
 
     def _event(self, literal: _Literal, before: str, after: str) -> Event | None:
         start, time = self._calendar.read(before)
@@ -154,6 +151,16 @@ def _line_end(after: str) -> int:
     """Where the next log line starts."""
     following = STAMP.search(after)
     return following.start() if following else len(after)
+
+
+def _sample(block: bytes, literal: _Literal, start: int) -> list[tuple[int, int]]:
+    ends = {start, block.rfind(literal.raw)}
+    if not any(matcher.kind in _COUNTED for matcher in literal.matchers):
+        return [(position, 1) for position in ends]
+    spread = {block.find(literal.raw, start + (len(block) - start) * step // SAMPLE) for step in range(SAMPLE)}
+    sample = (ends | spread | {_slowest(block, literal, start)}) - {-1}
+    share, extra = divmod(block.count(literal.raw, start), len(sample))
+    return [(position, share + (index < extra)) for index, position in enumerate(sorted(sample))]
 
 
 def _slowest(block: bytes, literal: _Literal, start: int) -> int:

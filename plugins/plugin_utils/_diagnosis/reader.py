@@ -39,6 +39,7 @@ _LOGS = {
     """),
     "Kubernetes log": pattern(r"[IWEF]\d{4} ~? \d\d:\d\d:\d\d\.\d+ ~? \d+ ~? [\w./@-]+\.go:\d+\]"),
 }
+_TIME = re.compile(rb':\d\d:\d\d|"ts":')
 _LINE_WITHOUT_TIME = re.compile(rb"\n(?![^\n]{0,160}?\d\d:\d\d:\d\d|\Z)")
 _OWN_REPORT = re.compile(rb'(?:"format": |name="generator" content=)"' + FORMAT.encode())
 
@@ -81,11 +82,10 @@ def _read(source: Source, blocks: Iterator[bytes], seen: Observations, member: s
         pasted = small and len(seen.events) < _MAX_PASTED_EVENTS and _LINE_WITHOUT_TIME.search(b"\n" + block)
         outline = sketch(block if pasted else one_of_each_shape(block, lines))
         parsers = {kind: read for kind, (read, marks) in _PARSERS.items() if any(mark in outline for mark in marks)}
-        # A large log that happens to hold a marker is not worth flattening.
-        if parsers and not small and not _LINE_WITHOUT_TIME.search(block):
-            parsers = {}
         if parsers or (pasted and mentions_anything(outline)):
-            text = Text(block.decode(errors="replace"), source.name, line)
+            # Flattening is slow, and in a large file the lines that have a time are log lines.
+            rest = block if small else b"\n".join(b"" if _TIME.search(one, 0, 160) else one for one in lines)
+            text = Text(rest.decode(errors="replace"), source.name, line)
             kinds |= {kind for kind, read in parsers.items() if read(text, seen)}
             if pasted:
                 log.read_pasted(text)

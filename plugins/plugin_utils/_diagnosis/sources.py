@@ -146,9 +146,9 @@ class Walk:
             self._bytes += len(block)
             self._check(name, 0, 0)
             following = stream.read(BLOCK_SIZE)
-            block = rest + (block if encoding == "utf-8" else decoder.decode(block).encode())
+            block = block if encoding == "utf-8" else decoder.decode(block).encode()
             end = (block.rfind(b"\n") + 1 if following else 0) or len(block)
-            block, rest = block[:end], block[end:]
+            block, rest = rest + memoryview(block)[:end], block[end:]
             if b"\r" in block:
                 block = block.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             yield _COLOUR.sub(b"", block) if b"\x1b" in block else block

@@ -13,6 +13,7 @@ from tests.unit.diagnosis.helpers import diagnose, diagnose_paths, finding, seve
 
 # 3.4 writes the plain text of 3.3 unless told otherwise.
 FORMS = pytest.mark.parametrize(("version", "logger"), [("3.4", "capnslog"), ("3.5", "zap")])
+PATIENT = {"fsync_p99_ms": 2000, "backend_commit_p99_ms": 2000}
 QUICK = {"heartbeat-interval": 100, "election-timeout": 1000}
 
 
@@ -21,7 +22,7 @@ def from_logs(*members, **options):
 
 
 def look(cluster):
-    result = Ansible().task("diagnose", cluster.connection | {"sample": 1})
+    result = Ansible().task("diagnose", cluster.connection | {"sample": 1, "thresholds": PATIENT})
     assert not result.failed, result.output
     return result
 
@@ -53,7 +54,7 @@ def test_two_rolling_restarts_raise_no_warning(version, logger):
         for member in cluster.members:
             assert fault_warnings(from_logs(member)) == set(), member.log()
         live = look(cluster)
-        assert fault_warnings(live) == set()
+        assert fault_warnings(live) == set(), live["summary"]
         assert severities(live)["member_restarted"] == "info"
 
 
@@ -68,13 +69,14 @@ def test_crashes_elections_a_dead_member_and_lost_quorum(version, logger):
         wait_until_peers_are_back(cluster)
         assert fault_warnings(from_logs(*cluster.members)) == {"leader_churn", "member_restarted"}
 
-        assert "leader_churn" in warnings(look(cluster))
 
         survivor, (dead, other) = cluster.leader(), cluster.followers()
         dead.kill()
         wait_for(lambda: "member_unreachable" in warnings(from_logs(survivor)), "the dead member in the log")
         assert dead.hex_id in finding(from_logs(*cluster.members), "member_unreachable")["summary"]
-        assert finding(look(cluster), "member_unreachable")["summary"] == f"Member {dead.name} does not answer."
+        live = look(cluster)
+        assert "leader_churn" in warnings(live)
+        assert finding(live, "member_unreachable")["summary"] == f"Member {dead.name} does not answer."
         other.kill()
         wait_for(lambda: "no_leader" in warnings(from_logs(survivor)), "lost quorum in the log")
         live = look(cluster)

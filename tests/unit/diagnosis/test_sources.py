@@ -159,7 +159,8 @@ def test_one_line_of_each_shape_keeps_every_message():
 
 
 def test_a_large_file_gives_the_same_result_as_a_small_one(monkeypatch):
-    small = [outcome(diagnose(case(number))) for number in range(1, 9)]
+    small = [outcome(diagnose(case(number))) for number in range(1, 19)]
     monkeypatch.setattr(reader, "PASTE_SIZE", 0)
+    assert [outcome(diagnose(case(number))) for number in range(1, 19)] == small
     monkeypatch.setattr(sources, "BLOCK_SIZE", 700)
-    assert [outcome(diagnose(case(number))) for number in range(1, 9)] == small
+    assert [outcome(diagnose(case(number))) for number in range(1, 9)] == small[:8]
