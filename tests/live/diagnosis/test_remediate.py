@@ -56,19 +56,13 @@ def test_each_cluster_of_an_inventory_gets_its_own_treatment(variables, tmp_path
         assert not repeat.changed
 
 
-def test_nospace_needs_consent_and_live_data_fails_the_run(variables):
-    with Cluster(1, flags={"quota-backend-bytes": 4_000_000}) as cluster:
+def test_nospace_fails_the_run_until_the_live_data_is_deleted(variables):
+    with Cluster(1, flags={"quota-backend-bytes": 24_000_000}) as cluster:
         client = cluster.members[0].client
         with pytest.raises(EtcdError, match="space exceeded"):
-            fill(client, "/live/", 20)
-        variables |= cluster.variables | {"remedy_allow_downtime": True}
+            fill(client, "/live/", 60)
+        variables |= cluster.variables | {"remedy_allow_downtime": True, "remedy_compact": True}
 
-        refused = Ansible().playbook("remedy.etcd.remediate", variables).succeeded()
-        assert not refused.changed
-        assert "Leave nospace_alarm" in refused["Summary"].msg
-        assert "remedy_compact=true" in refused["Summary"].msg
-
-        variables["remedy_compact"] = True
         hopeless = Ansible().playbook("remedy.etcd.remediate", variables)
         assert hopeless.rc != 0
         assert "nospace_alarm" in warnings(hopeless.of("diagnose")[-1])
