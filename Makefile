@@ -1,14 +1,16 @@
 VENV ?= .venv
 PYTHON ?= python3
 WORKERS ?= 3
+RUNS ?= 200
+SEED ?= 1
 BIN := $(abspath $(VENV))/bin
 READY := $(VENV)/.installed
-SYSTEM_PACKAGES := e2fsprogs iproute2 mmdebstrap mount openssh-client util-linux
+SYSTEM_PACKAGES := chromium e2fsprogs fio fonts-liberation ignition iproute2 jq mmdebstrap mount openssh-client util-linux
 
 export PATH := $(BIN):$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: test lint types pytest demo bench lab-up lab-down system-packages
+.PHONY: test lint types pytest sanity units integration molecule demo bench soak dist lab-up lab-down system-packages
 
 test: lint types pytest
 
@@ -28,11 +30,23 @@ types: $(READY)
 pytest: $(READY)
 	$(BIN)/pytest -n $(WORKERS) --dist loadgroup $(ARGS)
 
+sanity units integration: $(READY)
+	$(BIN)/pytest tests/release/test_ansible_test.py -k test_$@
+
+molecule: $(READY)
+	$(BIN)/pytest tests/release/test_molecule.py
+
 demo: $(READY)
 	$(BIN)/python -m tests.lab.demo
 
 bench: $(READY)
 	$(BIN)/python -m tests.bench $(ONLY)
+
+soak: $(READY)
+	$(BIN)/python -m tests.soak --runs $(RUNS) --seed $(SEED)
+
+dist: $(READY)
+	$(BIN)/ansible-galaxy collection build --force --output-path build
 
 lab-up: $(READY)
 	$(BIN)/python -m tests.lab.hosts up $(FORM)
@@ -40,7 +54,7 @@ lab-up: $(READY)
 lab-down: $(READY)
 	$(BIN)/python -m tests.lab.hosts down
 
-# For the tests that run as root. Debian and Ubuntu.
+# For the root tests and the benchmarks. Debian and Ubuntu.
 system-packages:
 	apt-get update -qq
 	DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $(SYSTEM_PACKAGES)

@@ -13,6 +13,7 @@ dependencies: {}
 build_ignore:
   - ".*"
   - "*.tar.gz"
+  - CONTRIBUTING.md
   - Makefile
   - ansible.cfg
   - build

@@ -6,12 +6,13 @@ import tempfile
 import time
 
 from tests.lab import programs
-from tests.lab.ansible import Ansible
+from tests.lab.ansible import ROOT, Ansible
 from tests.lab.client import fill
 from tests.lab.load import Load
 from tests.lab.loopback import Cluster
 from tests.lab.server_log import History
 
+REPORTS = ROOT / "build"
 QUIET = {"ANSIBLE_DISPLAY_SKIPPED_HOSTS": False, "ANSIBLE_CALLBACK_RESULT_FORMAT": "yaml"}
 
 
@@ -48,9 +49,10 @@ def main():
         cluster.fragment(115)
         before, history = megabytes(cluster), History(cluster.members)
         variables = {**cluster.variables, "remedy_settle": "2s", "remedy_snapshot_dest": f"{cluster.folder}/snapshots/"}
+        variables |= {"remedy_report_dir": str(REPORTS), "remedy_sample": "3s"}
 
         with Load(cluster.clients, interval=0.1) as load:
-            play("defrag", variables)
+            play("remediate", variables)
 
         say("What etcd itself says")
         for member, old, new in zip(cluster.members, before, megabytes(cluster), strict=True):
@@ -62,6 +64,7 @@ def main():
         if history.overlaps() or len(history.defrags()) != len(cluster.members):
             sys.exit("Each member should have been defragmented once, in turn.")
     say("The cluster and its data are removed")
+    say(f"The report is {REPORTS / 'remediate-localhost.html'}")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import functools
 import hashlib
 import os
 import platform
+import shlex
 import shutil
 import subprocess
 import tarfile
@@ -85,24 +86,49 @@ def debian_mirror():
     raise Unavailable("apt has no Debian mirror")
 
 
+@functools.cache
+def packaged(name, package, inside):
+    """A program from the PATH, else from the machine's apt sources, where it is at `inside`."""
+    return shutil.which(name) or _cached(package, functools.partial(unpack_package, name, package, inside)) / name
+
+
+def unpack_package(name, package, inside, target):
+    """With those of its dependencies that the machine lacks."""
+    with tempfile.TemporaryDirectory() as scratch:
+        options = _private_apt(Path(scratch), {"Debug::NoLocking": True})
+        _run("apt-get", *options, "install", "--reinstall", "--download-only", "-y", "--no-install-recommends", package)
+        (target / "bin").mkdir(parents=True)
+        for archive in Path(scratch).glob("cache/archives/*.deb"):
+            _run("dpkg", "-x", archive, target / "root")
+    libraries = ":".join(sorted({str(library.parent) for library in (target / "root").rglob("lib*.so*")}))
+    program = shlex.quote(f"{target}/root{inside}")
+    (target / "bin" / name).write_text(f'#!/bin/sh\nLD_LIBRARY_PATH={shlex.quote(libraries)} exec {program} "$@"\n')
+    (target / "bin" / name).chmod(0o755)
+
+
+def _private_apt(folder, settings):
+    """Options for an apt that has fresh lists of its own, and so needs no root."""
+    for name in ("lists/partial", "cache/archives/partial"):
+        (folder / name).mkdir(parents=True)
+    own = {"Dir::State::Lists": folder / "lists", "Dir::Cache": folder / "cache", "Acquire::Languages": "none"}
+    options = [f"-o{name}={value}" for name, value in (own | settings).items()]
+    _run("apt-get", *options, "update")
+    return options
+
+
 def etcd_from_debian(series, target):
     with tempfile.TemporaryDirectory() as scratch:
         apt = Path(scratch)
-        for folder in ("lists/partial", "cache/archives/partial", "empty"):
-            (apt / folder).mkdir(parents=True)
+        (apt / "empty").mkdir()
         (apt / "status").touch()
         source = f"deb [signed-by={DEBIAN_KEYRING}] {debian_mirror()} {DEBIAN_SUITES[series]} main\n"
         (apt / "sources.list").write_text(source)
         settings = {
             "Dir::Etc::SourceList": apt / "sources.list",
             "Dir::Etc::SourceParts": apt / "empty",
-            "Dir::State::Lists": apt / "lists",
             "Dir::State::Status": apt / "status",
-            "Dir::Cache": apt / "cache",
-            "Acquire::Languages": "none",
         }
-        options = [f"-o{name}={value}" for name, value in settings.items()]
-        _run("apt-get", *options, "update")
+        options = _private_apt(apt, settings)
         _run("apt-get", *options, "download", "etcd-server", "etcd-client", cwd=apt)
         for package in apt.glob("*.deb"):
             _run("dpkg", "-x", package, apt / "root")

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.lab import programs
 from tests.lab.ansible import Ansible, step
 from tests.lab.control_plane import ControlPlane
 from tests.lab.loopback import Cluster
@@ -122,7 +123,8 @@ def test_files_for_an_installation_are_valid(openshift, tmp_path):
         manifest = yaml.safe_load((tmp_path / name).read_text())
         assert manifest == run[name]["manifest"]
         config = json.dumps(manifest["spec"]["config"])
-        verdict = subprocess.run(["ignition-validate", "-"], input=config, capture_output=True, text=True)
+        validator = programs.packaged("ignition-validate", "ignition", "/usr/bin/ignition-validate")
+        verdict = subprocess.run([validator, "-"], input=config, capture_output=True, text=True)
         assert (verdict.returncode, verdict.stdout + verdict.stderr) == (0, "")
         stored = openshift.send("POST", f"{CONFIGS}?dryRun=All&fieldValidation=Strict", manifest)
         assert stored["spec"]["config"] == manifest["spec"]["config"]

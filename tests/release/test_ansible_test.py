@@ -5,14 +5,19 @@ import re
 import sys
 
 import pytest
+import yaml
 
 from tests.lab import programs
 from tests.lab.ansible import ROOT
+from tests.lab.control_plane import ControlPlane
+from tests.lab.hosts.lab import HostLab
 from tests.lab.loopback import Cluster
+from tests.lab.waiting import wait_for
 from tests.release.tools import run
 
 PYTHON = "{}.{}".format(*sys.version_info)
 TARGETS = ROOT / "tests/integration/targets"
+ON_HOSTS = ("data_dir", "timing")
 
 # ansible-test fetches a script from the web to get pip. This one uses ours, and so the machine's mirror.
 GET_PIP = f"""\
@@ -31,7 +36,8 @@ def test_sanity(copy):
     pip = get_venv_packages(NativePythonConfig(version=PYTHON))["pip"]
     (cache / f"get_pip_{pip.replace('.', '_')}.py").write_text(GET_PIP)
 
-    output = run("ansible-test", "sanity", "--local", "--python", PYTHON, cwd=copy)
+    # All that is shipped. Tests answer to ruff.
+    output = run("ansible-test", "sanity", "--local", "--python", PYTHON, "--exclude", "tests/", cwd=copy)
 
     ran = set(re.findall(r'Running sanity test "([\w-]+)"', output))
     assert ran >= {"ansible-doc", "import", "pep8", "pylint", "validate-modules"}
@@ -57,7 +63,19 @@ def integration(copy, targets, variables, prefix=()):
 
 
 def test_integration(copy, tmp_path):
-    with Cluster(3, tls="mutual") as cluster:
+    with Cluster(3, tls="mutual") as cluster, ControlPlane(cluster.connection) as plane:
+        plane.scheduler({})
+        lease = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-scheduler"
+        wait_for(lambda: plane.request("GET", lease)[0] == 200, "the scheduler's lease")
         cluster.fragment(4)
-        variables = {"etcd_connection": cluster.connection, "scratch": tmp_path}
-        integration(copy, [path.name for path in TARGETS.iterdir()], variables)
+        variables = {"etcd_connection": cluster.connection, "kubeconfig": plane.kubeconfig, "scratch": tmp_path}
+        targets = [path.name for path in TARGETS.iterdir() if path.name not in ON_HOSTS]
+        integration(copy, targets, variables | {"cases": ROOT / "tests/cases"})
+
+
+@pytest.mark.root
+def test_integration_on_hosts(copy):
+    with HostLab("systemd") as lab:
+        host, group = lab.followers()[0], yaml.safe_load(lab.inventory.read_text())["etcd"]
+        variables = {"etcd_host": {"name": host.name, **group["hosts"][host.name], **group["vars"]}}
+        integration(copy, ON_HOSTS, variables | {"device": host.add_disk("6G")}, lab.network.enter())

@@ -12,3 +12,5 @@ all:
       remedy_client_key: "{{ lab.remedy_client_key }}"
       remedy_snapshot_dest: "{{ lab.remedy_snapshot_dest }}"
       remedy_settle: 0s
+      remedy_sample: 1s
+      remedy_report_dir: ""

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 import pytest
 from ansible_collections.remedy.etcd.plugins.plugin_utils._diagnosis import output, page
 
+from tests.lab import programs
 from tests.unit.diagnosis.helpers import case, diagnose, diagnose_paths, zap
 
 # The page runs no script, so this one measures it from outside, in frames as wide as a desktop and a phone.
@@ -34,8 +35,7 @@ onload = () => {
 
 
 def chromium(folder, *arguments):
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    assert program, "This test needs Chromium on the PATH."
+    program = shutil.which("google-chrome") or programs.packaged("chromium", "chromium", "/usr/lib/chromium/chromium")
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
     quiet += ["--no-first-run", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND , EXCLUDE 127.0.0.1"]
     quiet += ["--no-sandbox"] if os.geteuid() == 0 else []

@@ -1,9 +1,15 @@
 ---
+- name: Find the leader
+  remedy.etcd.member_info:
+  module_defaults:
+    group/remedy.etcd.etcd: "{{ etcd_connection }}"
+  register: first
+
 - name: Check, apply, repeat and refuse
   module_defaults:
     group/remedy.etcd.etcd: "{{ etcd_connection }}"
     remedy.etcd.leader:
-      away_from: "{{ first_leader }}"
+      away_from: "{{ first.leader }}"
   block:
     - name: Check
       remedy.etcd.leader:
@@ -29,5 +35,5 @@
         that:
           - checked is changed and applied is changed
           - repeated is not changed and refused is not changed
-          - applied.leader != first_leader
+          - applied.leader != first.leader
           - refused is failed and 'nobody' in refused.msg

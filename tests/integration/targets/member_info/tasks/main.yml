@@ -1,7 +1,8 @@
 ---
 - name: Look at the cluster
   remedy.etcd.member_info:
-  args: "{{ etcd_connection }}"
+  module_defaults:
+    group/remedy.etcd.etcd: "{{ etcd_connection }}"
   register: result
 
 - name: Expect three healthy members
