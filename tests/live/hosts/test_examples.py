@@ -37,7 +37,9 @@ def test_the_restore_guide_brings_back_a_cluster_that_lost_quorum(tmp_path):
             settings = {"ANSIBLE_COLLECTIONS_PATH": ROOT / "collections"}
             return run(*lab.network.enter(), "sh", "-c", command, cwd=tmp_path, env=settings)
 
-        (tmp_path / "inventory").symlink_to(lab.inventory)
+        # The commands must ask for root themselves.
+        (tmp_path / "inventory").write_text(lab.inventory.read_text().replace("    ansible_become: true\n", ""))
+        assert "become" not in (tmp_path / "inventory").read_text()
         survivor, *lost = lab.hosts
         lab.etcd.put("/kept", "yes")
         for host in lost:
