@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ..module_utils._errors import RemedyError, ReplyLostError, TransientError
+from ..module_utils._etcd.client import Reply
 from ..module_utils._etcd.connection import Connection
 from ..module_utils._etcd.etcdctl import Etcdctl, connection_flags
 from ..module_utils._etcd.operations import Operations
@@ -62,9 +63,11 @@ class PodRoute:
         return [None] * len(installations)
 
     def pod_of(self, endpoint: str) -> EtcdPod:
+        return self._way_in.get(endpoint) or self.own_pod(endpoint)
+
+    def own_pod(self, endpoint: str) -> EtcdPod:
         """The member's own pod, or any for a member that has none."""
-        own = [found for found in self._pods if endpoint in found.installation.client_urls]
-        return self._way_in.get(endpoint) or (own or self._pods)[0]
+        return next((found for found in self._pods if endpoint in found.installation.client_urls), self._pods[0])
 
     def run(self, endpoint: str, arguments: list[str], stdin: str, timeout: float) -> tuple[int, str, str]:
         first = self.pod_of(endpoint)
@@ -137,6 +140,13 @@ class _PodEtcdctl(Etcdctl):
     def __init__(self, route: PodRoute, timeout: float, endpoint: str) -> None:
         super().__init__(route, timeout, endpoint)
         self._route = route
+
+    def members(self) -> list[Reply]:
+        try:
+            return super().members()
+        except TransientError as error:
+            pod = self._route.own_pod(self.endpoint).pod["metadata"]["name"]
+            raise TransientError(f"pod {pod}: {error}") from None
 
     def save_snapshot(self, path: str, timeout: float) -> None:
         """Save inside the pod, then stream the file to the controller."""
