@@ -33,12 +33,12 @@ def _lab(form):
             yield lab
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def _systemd():
     yield from _lab("systemd")
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def _kubeadm():
     yield from _lab("kubeadm")
 
