@@ -215,7 +215,7 @@ def test_the_playbook_needs_only_a_kubeconfig_and_few_rights(plane):
     assert "play/gpu. Its program is not recognised" in audit.output
     run = Ansible().playbook("remedy.etcd.leases", variables | {"remedy_leases_apply": True}, **options).succeeded()
     assert "about 163 s" in run.output
-    assert "release scaler" in run.output
+    assert "play/helm. helm upgrade can undo" in run.output
     assert command_of(plane, plain[0])[1:] == TUNED
     assert command_of(plane, helm[0])[1:] == []
 
