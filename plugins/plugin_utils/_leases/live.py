@@ -182,7 +182,7 @@ class LiveTuning:
         """The lease that the container holds now. Its namespace is the pod's, or else usually kube-system."""
         pods, command = self._pods(workload), self._tuning and self._tuning.old
         leases: list[Any] = []
-        for namespace in {self._namespace, "kube-system"}:
+        for namespace in dict.fromkeys([self._namespace, "kube-system"]):
             with contextlib.suppress(ApiError):
                 leases += self._kube.items(path_of("Lease", namespace))
         index = PodIndex(leases)
