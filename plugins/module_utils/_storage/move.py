@@ -187,11 +187,11 @@ class Move(Change):
         """The source has all of it. A target that cannot be reached keeps its copy, which a later move refuses."""
         with contextlib.suppress(RemedyError, OSError):
             if self.notes.get("target_is_ours"):
-                self._reach("target")
-                # Never the data directory itself, whatever has been done to the paths meanwhile.
-                target = self._side("target")
-                for name in [] if os.path.samefile(target, self._place.path) else entries(target):
-                    remove(os.path.join(target, name))
+                target = self._reach("target")
+                # Days may have passed since a kill. Never the data itself, and nothing that is not a copy of it.
+                if not os.path.samefile(target, self._place.path):
+                    for name in entries(self._place.path):
+                        remove(os.path.join(target, name))
 
     def _retire_source_volume(self) -> None:
         """Keep the old data, but not where a member could start from it."""

@@ -8,7 +8,6 @@ import os
 import pwd
 import shutil
 
-from .._errors import RemedyError
 from .._files import sync
 from .._host.edit_files import EditFiles
 from .._host.processes import run, unit_properties

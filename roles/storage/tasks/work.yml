@@ -12,6 +12,11 @@
         msg: Storage is on the members' hosts, and this play has none of them. Use an inventory, with become.
       when: _remedy_coordinates and not _remedy_place.order
 
+    - name: Require this host's member to answer
+      ansible.builtin.fail:
+        msg: "{{ _remedy_located.error }}"
+      when: _remedy_storage_moves and _remedy_located.error is defined
+
     # Every host's device is checked before the first member moves.
     - name: Plan the move
       remedy.etcd.data_dir:

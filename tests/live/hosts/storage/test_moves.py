@@ -88,7 +88,7 @@ def test_each_refusal_leaves_the_host_as_it_was(lab):
         "is mounted on /mnt": "mkfs.ext4 -q {0} && mount -o ro {0} /mnt",
         "is partitioned": "echo , | sfdisk -q --no-reread --no-tell-kernel {0}",
         "is in use by sleep": "systemd-run -p StandardInput=file:{0} sleep 900",
-        "is in use, as": "mkfs.ext4 -q {0}; systemd-run -pType=forking unshare -m sh -c 'mount -r {0} /srv; sleep 900&'",
+        "is in use, as": "mkfs.ext4 {0}; systemd-run -pType=forking unshare -m sh -c 'mount -r {0} /srv; sleep 900&'",
         "holds other data (photos)": "mkdir -p /tmp/tree/photos && mkfs.ext4 -q -d /tmp/tree {0}",
         "holds other data (swap)": "mkswap -q {0}",
         "of an unknown kind": "echo a raw database | dd of={0} conv=fsync",
