@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from typing import Any
 
 from .._errors import RemedyError
+from .._host import journal
+from .._host.changes import CHANGES
 from .._host.jobs import host_lock
 from .._host.services import HostMember, service_of
 from .arrangement import Arrangement
@@ -26,6 +29,21 @@ def mend_units(data_dir: str, unit: str) -> None:
         arrangement.install(arrangement.backing())
 
 
+def give_up_job(data_dir: str) -> None:
+    """A job whose member has lost its data since can never be put back, and would bar the rejoin for ever."""
+    with host_lock():
+        record = journal.load(journal.path_for(data_dir))
+        if record is None or record["step"] == "done":
+            return
+        if record["kind"] not in CHANGES or record["notes"].get("current", "source") != "source":
+            raise RemedyError("The interrupted job has left the data directory half switched, so it must be settled.")
+        member = HostMember(**record["member"])
+        change = CHANGES[record["kind"]](member, record["options"], record["notes"], lambda: None)
+        with contextlib.suppress(RemedyError, OSError):
+            change.clean_up(applied=False)
+        journal.save({**record, "step": "done", "applied": False})
+
+
 def hold_member(member: dict[str, Any], peers: list[str]) -> None:
     """Stop it for good. Started empty once it has been removed, it could found a cluster of its own."""
     with host_lock():
@@ -40,6 +58,7 @@ CALLS: dict[str, Any] = {
     "describe_storage": lambda data_dir, unit: describe(Arrangement(data_dir, unit)),
     "plan_move": plan_move,
     "mend_units": mend_units,
+    "give_up_job": give_up_job,
     "hold_member": hold_member,
     "read_fence": lambda data_dir, unit: Arrangement(data_dir, unit).fence.read(),
 }

@@ -69,7 +69,7 @@ class Rejoin:
     def run(self) -> None:
         self._report.result.update(member=self._name, steps=self._steps)
         self._require_replaceable()
-        self._local.recover(self._guard.wait_timeout)
+        self._recover()
         cluster = self._etcd.look()
         old = self._listed(cluster)
         # Looked at twice, since during an election two members can seem to lead.
@@ -94,6 +94,16 @@ class Rejoin:
             if job := self._plan(cluster):
                 self._replace(cluster, job)
             self._promote()
+
+    def _recover(self) -> None:
+        try:
+            self._local.recover(self._guard.wait_timeout)
+        except RemedyError as error:
+            try:
+                self._local.host.host("give_up_job", data_dir=self._installation.data_dir)
+            except RemedyError as refusal:
+                raise RemedyError(f"{error} {refusal}") from None
+            self._report.warn(f"An interrupted job could not bring {self._name} back, and was given up.")
 
     def _listed(self, cluster: Cluster) -> Member | None:
         return next((member for member in cluster.members if set(member.peer_urls) & set(self._urls)), None)
