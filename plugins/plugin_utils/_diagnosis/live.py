@@ -18,6 +18,7 @@ from .._discovery.installation import Installation
 from .._etcd import Etcd
 from .._host_route import Agent, HostRoute
 from .._kube import Kube
+from .._leases.access import Node
 from .._libraries import require
 from . import metrics
 from .findings import listed
@@ -54,6 +55,7 @@ class LiveLook:
             self._note_logs(json.loads(entry.get("reply") or "{}").get("value", []))
         if etcd and isinstance(etcd.route, HostRoute):
             self._ask_host(etcd.route, cluster)
+            kube = kube or self._own_api(etcd.route)
         else:
             self._seen.cannot_tell("When the certificates expire: that needs access to an etcd host or endpoint.")
         if kube:
@@ -124,6 +126,13 @@ class LiveLook:
                 self._note_certificates(route, endpoints, list(own.values()))
         except RemedyError as error:
             self._seen.cannot_tell(f"Logs and certificates on the host: {error}")
+
+    def _own_api(self, route: HostRoute) -> Kube | None:
+        """The node's own kubeconfig, only where this etcd was found in one of its static pods."""
+        with contextlib.suppress(RemedyError):
+            if route.chosen and route.chosen.runs_under == "kubelet":
+                return Node(self._agent).api
+        return None
 
     def _note_logs(self, logs: list[dict[str, Any]]) -> None:
         for log in logs:

@@ -39,7 +39,7 @@ class KubernetesLook:
             try:
                 part()
             except TransientError as error:
-                if "etcd" in str(error):
+                if "etcdserver:" in str(error):
                     self._add("api_error", "", self._now, str(error))
                 self._seen.cannot_tell(f"Restarts, probes, leases and operators in Kubernetes: {error}.")
                 break

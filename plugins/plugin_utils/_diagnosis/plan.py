@@ -28,7 +28,7 @@ def plan(diagnosis: Diagnosis, compact: bool, tune_leases: bool, allow_downtime:
         if blockers:
             return f"cure {listed(blockers)} first"
         if treatment == "leases":
-            return None if tune_leases else "allow longer leases with remedy_tune_leases=true and remedy_kubeconfig"
+            return None if tune_leases else "allow longer leases with remedy_tune_leases=true"
         if treatment == "compact" and not compact:
             return "if history fills it, allow compaction with remedy_compact=true"
         if len(diagnosis["members"]) < 3 and not allow_downtime:

@@ -11,7 +11,7 @@ from .observations import Event, Observations, Place, Reading
 from .text import Text, pattern, printable
 
 MARKERS = (
-    *(f"B{bar}{leader}{bar}" for bar in ",|" for leader in ("true", "false")),
+    *(f"B{divider}{leader}{divider}" for divider in ",|" for leader in ("true", "false")),
     *(
         "raftIndex",
         "RaftIndex",

@@ -17,7 +17,7 @@
     _remedy_plan: >-
       {{ remedy_diagnosis | remedy.etcd._remediation_plan(
            compact=remedy_compact | bool,
-           tune_leases=remedy_tune_leases | bool and remedy_kubeconfig | default('') | length > 0,
+           tune_leases=remedy_tune_leases | bool,
            allow_downtime=remedy_allow_downtime | bool) }}
   when: _remedy_place.coordinates
 

@@ -69,7 +69,6 @@ def test_crashes_elections_a_dead_member_and_lost_quorum(version, logger):
         wait_until_peers_are_back(cluster)
         assert fault_warnings(from_logs(*cluster.members)) == {"leader_churn", "member_restarted"}
 
-
         survivor, (dead, other) = cluster.leader(), cluster.followers()
         dead.kill()
         wait_for(lambda: "member_unreachable" in warnings(from_logs(survivor)), "the dead member in the log")

@@ -65,7 +65,7 @@ def test_nospace_fails_the_run_until_the_live_data_is_deleted(variables):
 
         hopeless = Ansible().playbook("remedy.etcd.remediate", variables)
         assert hopeless.rc != 0
-        assert "nospace_alarm" in warnings(hopeless.of("diagnose")[-1])
+        assert "quota_pressure" in warnings(hopeless.of("diagnose")[-1])
         assert len(hopeless.of("diagnose")) == 2
 
         cluster.members[0].etcdctl.run("del", "--prefix", "/live/")

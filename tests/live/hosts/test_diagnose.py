@@ -36,16 +36,14 @@ def test_a_lost_lease_is_found_on_both_routes_and_treated_when_allowed(kubeadm_l
     lab.heal()
 
     variables = {"remedy_sample": "1s", "remedy_report_dir": str(tmp_path)}
-    kubeconfig = {"remedy_kubeconfig": str(lab.kubeconfig)}
-    for ansible, extra in ((lab.ansible, {}), (lab.ansible_without_hosts, kubeconfig)):
-        (result,) = ansible.playbook("remedy.etcd.diagnose", variables | extra).succeeded().of("diagnose")
-        assert "kube-system/kube-scheduler" in finding(result, "lease_lost")["summary"]
-        assert sum("etcd log" in source["kinds"] for source in result["sources"]) >= 3
-
+    by_pods = lab.ansible_without_hosts.task("diagnose", {"kubeconfig": lab.kubeconfig, "sample": 1})
     try:
-        run = lab.ansible.playbook("remedy.etcd.remediate", variables | kubeconfig | {"remedy_tune_leases": True})
-        before, after = run.succeeded().of("diagnose")
-        assert "lease_lost" in warnings(before)
+        run = lab.ansible.playbook("remedy.etcd.remediate", variables | {"remedy_tune_leases": True})
+        by_hosts, after = run.succeeded().of("diagnose")
+        for result in (by_pods, by_hosts):
+            assert "lease_lost" in warnings(result), result.output
+            assert "kube-system/kube-scheduler" in finding(result, "lease_lost")["summary"]
+            assert sum("etcd log" in source["kinds"] for source in result["sources"]) >= 3, result["sources"]
         assert severities(after).get("lease_lost", "info") == "info"
         assert all("lease-duration=" in host.read(path) for host, path in originals)
     finally:

@@ -1,9 +1,11 @@
 """What remediate treats, and what it only proposes."""
 
 import pytest
+from ansible_collections.remedy.etcd.plugins.plugin_utils._diagnosis import reader, report
+from ansible_collections.remedy.etcd.plugins.plugin_utils._diagnosis.observations import Observations
 from ansible_collections.remedy.etcd.plugins.plugin_utils._diagnosis.plan import plan, remaining
 
-from tests.unit.diagnosis.helpers import case, diagnose
+from tests.unit.diagnosis.helpers import CASES, case, diagnose
 
 FULL = case(15).replace("39 MB, 11 MB, 72%", "2.0 GB, 2.0 GB, 1%")
 NEARLY_FULL = case(15).replace("39 MB, 11 MB, 72%", "2.0 GB, 1.3 GB, 35%")
@@ -18,7 +20,6 @@ def planned(*files, compact=False, tune_leases=False, allow_downtime=False):
     ("files", "consent", "treats"),
     [
         ([FULL], "compact", ["quota_pressure"]),
-        ([case(15), case(8)], "tune_leases", ["lease_lost"]),
         ([LONE], "allow_downtime", ["fragmented"]),
     ],
 )
@@ -28,6 +29,16 @@ def test_each_risk_needs_its_own_consent(files, consent, treats):
     assert (refused["treats"], refused["defrag"], refused["leases"]) == ([], False, False)
     assert f"remedy_{consent}=true" in refused["lines"][0]
     assert planned(*files, **{consent: True})["treats"] == treats
+
+
+def test_leases_are_tuned_only_with_consent_and_where_they_were_seen():
+    assert planned(case(8), tune_leases=True)["treats"] == []
+    seen = Observations(lease_seconds={"capacity-system/cluster-autoscaler": 15})
+    reader.read_paths([str(CASES / "08-controller.log")], seen)
+    assert "remedy_tune_leases=true" in plan(report.diagnose(seen), True, False, True)["lines"][0]
+    assert plan(report.diagnose(seen), False, True, False)["leases"]
+    seen.lease_seconds["capacity-system/cluster-autoscaler"] = 137
+    assert remaining(["lease_lost"], report.diagnose(seen)) == []
 
 
 def test_a_storage_move_is_only_proposed():

@@ -44,7 +44,8 @@ def lease_lost(case: Case) -> Finding | None:
                 case.run.playbook("leases", leases_apply="true"),
             ),
         ),
-        treatment="leases",
+        # Only in a cluster whose leases were seen: a log does not say which API is its own.
+        treatment="leases" if case.seen.lease_seconds else None,
     )
 
 

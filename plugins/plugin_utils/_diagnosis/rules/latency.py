@@ -50,7 +50,7 @@ def slow_network(case: Case) -> Finding | None:
         remedy(
             (
                 "Bring the members closer together. Until then, see what timing suits.",
-                case.run.playbook("timing", "--check"),
+                case.run.playbook("timing"),
             )
         ),
     )

@@ -115,7 +115,7 @@ def leader_churn(case: Case) -> Finding | None:
         proof,
         remedy(
             ("Heartbeats are late. Cure a slow disk, network or CPU first.", ""),
-            ("If that cannot be done, see what timing suits.", case.run.playbook("timing", "--check")),
+            ("If that cannot be done, see what timing suits.", case.run.playbook("timing")),
         ),
     )
 
