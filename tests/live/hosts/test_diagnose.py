@@ -2,7 +2,11 @@
 
 from tests.lab.load import Load
 from tests.lab.waiting import wait_for
+from tests.live.hosts import test_leases
 from tests.unit.diagnosis.helpers import finding, severities, warnings
+
+# The kubeadm lab, with its controllers put back afterwards.
+lab = test_leases.lab
 
 
 def test_a_slow_disk_is_found_on_the_member_that_has_it(systemd_lab, tmp_path):
@@ -24,28 +28,19 @@ def test_a_slow_disk_is_found_on_the_member_that_has_it(systemd_lab, tmp_path):
     assert not run.changed
 
 
-def test_a_lost_lease_is_found_on_both_routes_and_treated_when_allowed(kubeadm_lab, tmp_path):
-    lab, manifests = kubeadm_lab, "/etc/kubernetes/manifests"
-    paths = [f"{manifests}/kube-controller-manager.yaml", f"{manifests}/kube-scheduler.yaml"]
-    originals = {(host, path): host.read(path) for host in lab.hosts for path in paths}
-    holder = lab.kubectl("get", "lease", "-n", "kube-system", "kube-scheduler", "-o", "jsonpath={.spec.holderIdentity}")
-    host = lab[holder.partition("_")[0]]
+def test_a_lost_lease_is_found_on_both_routes_and_treated_when_allowed(lab, tmp_path):
+    host = lab[test_leases.holder(lab, "kube-scheduler").partition("_")[0]]
     schedulers = host.pids("kube-scheduler")
     host.freeze_etcd()
-    wait_for(lambda: host.pids("kube-scheduler") not in ([], schedulers), "the scheduler to restart", timeout=300)
+    wait_for(lambda: host.pids("kube-scheduler") not in ([], schedulers), "a new scheduler", timeout=300, interval=1)
     lab.heal()
 
-    variables = {"remedy_sample": "1s", "remedy_report_dir": str(tmp_path)}
     by_pods = lab.ansible_without_hosts.task("diagnose", {"kubeconfig": lab.kubeconfig, "sample": 1})
-    try:
-        run = lab.ansible.playbook("remedy.etcd.remediate", variables | {"remedy_tune_leases": True})
-        by_hosts, after = run.succeeded().of("diagnose")
-        for result in (by_pods, by_hosts):
-            assert "lease_lost" in warnings(result), result.output
-            assert "kube-system/kube-scheduler" in finding(result, "lease_lost")["summary"]
-            assert sum("etcd log" in source["kinds"] for source in result["sources"]) >= 3, result["sources"]
-        assert severities(after).get("lease_lost", "info") == "info"
-        assert all("lease-duration=" in host.read(path) for host, path in originals)
-    finally:
-        for (host, path), text in originals.items():
-            host.write(path, text)
+    variables = {"remedy_sample": "1s", "remedy_report_dir": str(tmp_path), "remedy_tune_leases": True}
+    by_hosts, after = lab.ansible.playbook("remedy.etcd.remediate", variables).succeeded().of("diagnose")
+    for result in (by_pods, by_hosts):
+        assert "lease_lost" in warnings(result), result
+        assert "kube-system/kube-scheduler" in finding(result, "lease_lost")["summary"]
+        assert sum("etcd log" in source["kinds"] for source in result["sources"]) >= 3, result["sources"]
+    assert severities(after).get("lease_lost", "info") == "info"
+    assert all("lease-duration=" in test_leases.processes(host) for host in lab.hosts)
