@@ -43,8 +43,9 @@ def _group(located: Mapping[str, Located], names: Mapping[str, str]) -> dict[obj
         groups.setdefault(host if identity in cloned else identity, []).append(host)
     for host, look in located.items():
         if host not in identities and look.get("etcd_found", True):
-            # Its own member is silent, but its cluster may list it.
-            homes = [hosts for hosts in groups.values() if _lists(located[hosts[0]], host, look)]
+            # Its own member is silent, but its cluster may share its name, or list it.
+            homes = [hosts for hosts in groups.values() if names.get(host) and names.get(hosts[0]) == names[host]]
+            homes = homes or [hosts for hosts in groups.values() if _lists(located[hosts[0]], host, look)]
             (homes[0] if len(homes) == 1 else groups.setdefault(host, [])).append(host)
     return groups
 

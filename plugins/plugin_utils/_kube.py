@@ -151,7 +151,7 @@ class Kube:
         try:
             return opening.result(timeout)
         except self._library.client.ApiException as error:
-            cause = str(error.reason).split("-+-+-")[0].strip()
+            cause = str(error.reason).partition("-+-+-")[0].strip()
             if any(f"status {code}" in cause for code in (401, 403)):
                 raise RemedyError(f"The kubeconfig's user may not use pods/{verb} on {name} ({cause}).") from None
             raise TransientError(f"pod {name} cannot be entered ({cause})") from None

@@ -15,7 +15,7 @@ LIFETIME = 1800
 
 def main(path):
     with Cluster(3, tls="mutual") as cluster:
-        cluster.fragment(110)
+        cluster.fragment(4)
         draft = path.with_suffix(".draft")
         draft.write_text(json.dumps({**cluster.variables, "remedy_snapshot_dest": f"{cluster.folder}/snapshots/"}))
         draft.rename(path)

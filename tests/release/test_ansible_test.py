@@ -17,7 +17,7 @@ from tests.release.tools import run
 
 PYTHON = "{}.{}".format(*sys.version_info)
 TARGETS = ROOT / "tests/integration/targets"
-ON_HOSTS = ("data_dir", "timing")
+ON_HOSTS = ("module_data_dir", "module_timing")
 
 # ansible-test fetches a script from the web to get pip. This one uses ours, and so the machine's mirror.
 GET_PIP = f"""\
@@ -51,7 +51,8 @@ def test_units(copy):
 
 
 def test_every_public_module_has_an_integration_target():
-    modules = {path.stem for path in (ROOT / "plugins/modules").glob("[a-z]*.py")}
+    # A target named like one of the roles would run that role instead, against this machine.
+    modules = {f"module_{path.stem}" for path in (ROOT / "plugins/modules").glob("[a-z]*.py")}
     assert modules == {path.name for path in TARGETS.iterdir()}
 
 

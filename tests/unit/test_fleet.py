@@ -39,3 +39,4 @@ def test_a_silent_host_joins_the_cluster_that_lists_it_and_never_leads_it():
     result = places(located, {})
     assert (result["first"]["coordinator"], result["first"]["turn"]) == ("a2", None)
     assert result["stray"]["hosts"] == ["stray"]
+    assert places(located, {"a2": "blue", "stray": "blue"})["stray"]["coordinator"] == "a2"

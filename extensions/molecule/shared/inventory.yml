@@ -11,6 +11,7 @@ all:
       remedy_client_cert: "{{ lab.remedy_client_cert }}"
       remedy_client_key: "{{ lab.remedy_client_key }}"
       remedy_snapshot_dest: "{{ lab.remedy_snapshot_dest }}"
+      remedy_min_db_size: 1MB
       remedy_settle: 0s
       remedy_sample: 1s
       remedy_report_dir: ""

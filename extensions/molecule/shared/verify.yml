@@ -15,5 +15,5 @@
       ansible.builtin.assert:
         that:
           - etcd.healthy
-          - etcd.members | map(attribute='db_size') | max < 10000000
+          - etcd.members | map(attribute='db_size') | max < 1000000
           - query('ansible.builtin.fileglob', remedy_snapshot_dest ~ '*.db') | length == 1
