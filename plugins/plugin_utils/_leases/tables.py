@@ -14,7 +14,7 @@ Result = Mapping[str, Any]
 
 _MOST_ROWS = 100
 _VERDICTS = {True: "AT RISK", None: "unknown", False: "safe"}
-_SEEN = {"lease": "tuned, and holds the lease", "process": "tuned, and healthy", None: "tuned"}
+_SEEN = {"lease": "tuned, and seen in the lease", "process": "tuned, and healthy", None: "tuned"}
 
 
 def audit_lines(audit: Result) -> list[str]:
