@@ -1,5 +1,5 @@
 ---
-- name: "remedy.etcd.{{ _remedy_playbook }}"
+- name: Run remedy.etcd
   hosts: "{{ remedy_hosts | default('etcd' if groups.etcd | default([]) else 'all' if groups.all else 'localhost') }}"
   gather_facts: false
   # Turns depend on the hosts keeping step.

@@ -1,4 +1,4 @@
-"""Discovery on platforms that cannot run here: their files, laid over a private view of this machine, and a real etcd."""
+"""Discovery on platforms that cannot run here: their files, over a private view of this machine, and a real etcd."""
 
 import json
 import os
@@ -86,7 +86,8 @@ def test_openshift_layout(shared_cluster, tmp_path):
     layout.credentials(*(os.path.join(outer, path) for path in files.values()))
     variables = {name: f"{inner}/{path}" for name, path in files.items()}
     variables |= {"ETCDCTL_ENDPOINTS": ",".join(layout.cluster.endpoints), "ETCD_DATA_DIR": "/var/lib/etcd"}
-    script = f"set -e\nexec nice -n -19 etcd \\\n  --name=${{NAME}} \\\n  --advertise-client-urls={layout.member.url} || exit"
+    flags = ["--name=${NAME}", f"--advertise-client-urls={layout.member.url}"]
+    script = " \\\n  ".join(["set -e\nexec nice -n -19 etcd", *flags, "|| exit"])
     container = {
         "name": "etcd",
         "command": ["/bin/sh", "-c", script],
