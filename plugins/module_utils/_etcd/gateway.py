@@ -17,6 +17,7 @@ from .connection import Connection
 
 _WANTS_TOKEN = ("user name is empty", "invalid auth token", "revision of auth store is old")
 _MAX_REPLY = 2**24
+_CHECKSUM_SIZE = 32
 
 
 @dataclass
@@ -75,6 +76,7 @@ class Gateway:
 
     def save_snapshot(self, path: str, timeout: float) -> None:
         self._authenticated_read()
+        written = 0
         with self._post("maintenance/snapshot", {}, timeout) as response, open(path, "wb") as file:
             for line in response:
                 try:
@@ -83,7 +85,10 @@ class Gateway:
                     raise ReplyLostError(f"{self.endpoint} broke off the snapshot") from None
                 if "error" in message:
                     raise server_error(self.endpoint, message["error"].get("message", ""))
-                file.write(base64.b64decode(message["result"].get("blob", "")))
+                written = file.write(base64.b64decode(message["result"].get("blob", "")))
+        # A stream that is cut between two lines ends without an error, but also without its checksum.
+        if written != _CHECKSUM_SIZE:
+            raise ReplyLostError(f"{self.endpoint} broke off the snapshot")
 
     def add_learner(self, name: str, peer_urls: list[str]) -> Reply:
         return self._call("cluster/member/add", {"peerURLs": peer_urls, "isLearner": True})

@@ -17,6 +17,8 @@ from .connection import Connection
 
 _HTTP2_PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0"
 _HTTP2_SETTINGS = b"\4"
+# Which of these a closed connection raises depends on the versions of Python and OpenSSL.
+_HUNG_UP = (BrokenPipeError, ConnectionResetError, ConnectionAbortedError, ssl.SSLEOFError, ssl.SSLZeroReturnError)
 
 
 class HangUpError(ReplyLostError):
@@ -87,14 +89,14 @@ def request(
     with _dial(connection, origin, timeout) as session.sock:
         try:
             # After a rejected client certificate the write can fail first; the read then gives the TLS alert.
-            with contextlib.suppress(ConnectionError, ssl.SSLEOFError):
+            with contextlib.suppress(*_HUNG_UP):
                 session.request("POST" if body else "GET", parts.path, body, {"Authorization": token} if token else {})
             with http.client.HTTPResponse(session.sock) as response:
                 response.begin()
                 yield response
         except socket.timeout:
             raise ReplyLostError(f"{origin} did not answer within {timeout:g} s") from None
-        except (ConnectionError, ssl.SSLEOFError, http.client.IncompleteRead):
+        except (*_HUNG_UP, http.client.IncompleteRead):
             raise HangUpError(f"{origin} closed the connection before it had answered") from None
         except ssl.SSLError as error:
             raise _tls_failure(connection, origin, error) from None
@@ -111,8 +113,11 @@ def _dial(connection: Connection, origin: str, timeout: float, protocol: str = "
         return context.wrap_socket(plain, server_hostname=url.hostname) if context else plain
     except socket.timeout:
         raise TransientError(f"{origin} did not answer within {timeout:g} s") from None
-    except ssl.SSLEOFError:
-        raise TransientError(f"{origin} closed the connection during the TLS handshake") from None
+    except _HUNG_UP:
+        # A port without TLS hangs up too, and waiting would not help.
+        if context and speaks_grpc(connection, origin.replace("https:", "http:", 1)):
+            raise RemedyError(f"{origin} does not speak TLS. Check the port, or use http://.") from None
+        raise TransientError(f"{origin} closed the connection during the handshake") from None
     except ssl.SSLError as error:
         raise _tls_failure(connection, origin, error) from None
     except OSError as error:
@@ -145,13 +150,13 @@ def check_dial(connection: Connection, origin: str) -> None:
     with _dial(connection, origin, connection.timeout, "h2") as peer:
         try:
             # A rejected client certificate shows only in the first read.
-            with contextlib.suppress(ConnectionError, ssl.SSLEOFError):
+            with contextlib.suppress(*_HUNG_UP):
                 peer.sendall(_HTTP2_PREFACE)
             if peer.recv(9):
                 return
         except socket.timeout:
             raise TransientError(f"{origin} did not answer within {connection.timeout:g} s") from None
-        except (ConnectionError, ssl.SSLEOFError):
+        except _HUNG_UP:
             pass
         except ssl.SSLError as error:
             raise _tls_failure(connection, origin, error) from None
