@@ -11,6 +11,7 @@ from tests.lab.hosts.host import DATA_DIR
 from tests.lab.hosts.lab import HostLab
 from tests.lab.hosts.machine import eventually
 from tests.lab.hosts.machine import run as run_here
+from tests.lab.hosts.storage import task_on
 
 NEEDS_ROOT = True
 ROUNDS = 3
@@ -19,12 +20,12 @@ ROUNDS = 3
 def run():
     with HostLab("systemd") as lab:
         lab.make_leader(lab["node3"])
-        yield from _against_fio(lab, lab["node1"])
+        yield from _against_fio(lab["node1"])
         yield from _downtime(lab, lab["node1"])
 
 
-def _task(lab, host, module, options):
-    result = lab.ansible.task(module, options, args=["--limit", host.name])
+def _task(host, module, options):
+    result = task_on(host, module, options)
     assert not result.failed, result.output
     return result
 
@@ -50,19 +51,19 @@ def _downtime(lab, host):
         for _round in range(ROUNDS):
             baselines.append(_seconds(restart) + _seconds(lambda: host.run(f"cp -a {DATA_DIR} /mnt/copy")))
             options = {"backing": "volume", "device": device, "format": "xfs", "allow_slow_device": True}
-            moves.append(_task(lab, host, "data_dir", options)["downtime_seconds"])
-            _task(lab, host, "data_dir", {"backing": "original"})
+            moves.append(_task(host, "data_dir", options)["downtime_seconds"])
+            _task(host, "data_dir", {"backing": "original"})
             host.run(f"rm -r /mnt/copy {DATA_DIR}.remedy && mount {device} /srv && rm -r /srv/* && umount /srv")
     load.verify()
     name = f"downtime of a member with {megabytes} MB that moves to a volume"
     yield Figure(name, statistics.median(moves), "s", statistics.median(baselines), "a restart plus cp -a", 2)
 
 
-def _against_fio(lab, host):
+def _against_fio(host):
     device, seconds = host.add_disk(), max(5, round(30 * SCALE))
     host.run(f"mkfs.ext4 -q -E lazy_itable_init=0,lazy_journal_init=0 {device} && mount {device} /mnt")
     host.throttle(iops=40, device=device)
-    ours = _task(lab, host, "disk_benchmark", {"path": "/mnt", "max_duration": seconds})
+    ours = _task(host, "disk_benchmark", {"path": "/mnt", "max_duration": seconds})
     theirs = _fio_p99(host, seconds)
     host.run("umount /mnt")
     yield Figure("disk_benchmark's p99 at 40 IOPS", ours["fsync_p99_ms"], "ms", theirs, "fio's")

@@ -5,6 +5,8 @@ import subprocess
 import uuid
 from pathlib import Path
 
+from tests.lab.ansible import step
+
 from .host import CHECKOUT, DATA_DIR
 from .machine import eventually
 from .systemd_form import SSL
@@ -16,6 +18,10 @@ find /etc /var/lib/remedy-etcd {DATA_DIR}.remedy -type f -exec md5sum {{}} + 2>/
 find /etc/systemd /var/lib/remedy-etcd {DATA_DIR}* -printf '%p %u %m\\n' 2>/dev/null | sort
 cat /proc/1/mountinfo; pgrep --exact etcd
 """
+
+
+def task_on(host, module, options):
+    return host.lab.ansible.tasks([step(module, options, name="task")], hosts=host.name)["task"]
 
 
 def state_of(host, *devices):

@@ -1,7 +1,7 @@
 """What differs under kubeadm: containers outlive kubelet, and the first node's manifest lists only itself."""
 
 from tests.lab.hosts.host import DATA_DIR
-from tests.lab.hosts.storage import member_ids, our_files, serving_from, wait_blocked
+from tests.lab.hosts.storage import member_ids, our_files, serving_from, task_on, wait_blocked
 
 
 def test_the_first_node_moves_reboots_crashes_and_rejoins(kubeadm_lab):
@@ -10,7 +10,7 @@ def test_the_first_node_moves_reboots_crashes_and_rejoins(kubeadm_lab):
 
     def move(backing, expected):
         options = {"backing": backing, "device": device, "format": "ext4", "allow_slow_device": True}
-        result = lab.ansible.task("data_dir", {**options, "allow_data_loss": True}, args=["-l", "node1"])
+        result = task_on(host, "data_dir", {**options, "allow_data_loss": True})
         assert (result.failed, serving_from(host)) == (False, expected), result.output
         return result
 

@@ -9,7 +9,7 @@ from tests.lab.ansible import step
 from tests.lab.hosts.host import DATA_DIR
 from tests.lab.hosts.interruptions import job_held_at
 from tests.lab.hosts.machine import eventually, on_each
-from tests.lab.hosts.storage import member_ids, our_files, serving_from, state_of, wait_blocked
+from tests.lab.hosts.storage import member_ids, our_files, serving_from, state_of, task_on, wait_blocked
 
 pytestmark = pytest.mark.xdist_group("storage")
 
@@ -114,7 +114,7 @@ def test_each_refusal_leaves_the_host_as_it_was(lab):
 
     lab["node2"].stop_etcd()
     options = {**VOLUME, "device": devices["has no filesystem"], "wait_timeout": 1}
-    assert "node2 is unreachable" in lab.ansible.task("data_dir", options, args=["-l", "node1"]).msg
+    assert "node2 is unreachable" in task_on(host, "data_dir", options).msg
     assert state_of(host, *devices.values()) == before
 
 
@@ -158,11 +158,11 @@ def test_a_missing_device_keeps_etcd_stopped_until_it_is_back(lab):
     host = lab["node1"]
     device = host.add_disk()
     options = {**VOLUME, "device": device}
-    assert not lab.ansible.task("data_dir", options, args=["-l", "node1"]).failed
+    assert not task_on(host, "data_dir", options).failed
     drop_in = "/etc/systemd/system/etcd.service.d/remedy-etcd-var-lib-etcd.conf"
     host.run(f"rm {drop_in}")
     pid = host.etcd_pid()
-    assert lab.ansible.task("data_dir", options, args=["-l", "node1"]).changed
+    assert task_on(host, "data_dir", options).changed
     assert (host.exists(drop_in), host.etcd_pid()) == (True, pid)
 
     with lab.write_load() as load:
