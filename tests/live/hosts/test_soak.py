@@ -1,0 +1,97 @@
+"""A few of the soak's seeds, and proof that each of its checks can fail."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import product
+
+import pytest
+
+from tests.lab.ansible import step
+from tests.lab.faults import SlowDefrag
+from tests.lab.hosts.lab import HostLab
+from tests.lab.hosts.machine import eventually
+from tests.soak import evidence, faults, operations
+from tests.soak.plan import OPERATIONS, plan_for
+from tests.soak.run import SoakRun
+
+SEEDS = {"defrag": 14, "drain": 7, "timing": 6, "move": 20}
+ETCDCTL = "set -a; . /etc/etcd.env; /usr/local/bin/etcdctl"
+
+
+@pytest.fixture(scope="module")
+def lab():
+    """One of its own, because runs change its timing and its disks."""
+    with HostLab("systemd") as lab:
+        yield lab
+
+
+def test_the_first_200_seeds_try_every_fault_on_every_operation():
+    tried = {(plan.operation, plan.fault) for plan in map(plan_for, range(1, 201))}
+    # An online defrag has no job on a host.
+    assert tried == set(product(OPERATIONS, faults.BY_NAME)) - {("defrag", "killed_job")}
+
+
+class Reckless(operations.Operation):
+    """Deletes acknowledged writes, stops two members at once, starts only one again, and reports success."""
+
+    def task(self, **options):
+        first, second = self.plan.hosts
+        script = {
+            first: f"{ETCDCTL} del --prefix /load/; systemctl stop etcd",
+            second: "systemctl stop etcd; systemctl start --no-block etcd",
+        }
+        once = f"test -e /run/reckless || {{ touch /run/reckless; {{{{ {script}[inventory_hostname] }}}}; }}"
+        return step("ansible.builtin.raw", once)
+
+    def left_undone(self):
+        return ["all of it"]
+
+
+def test_each_check_catches_a_reckless_operation(lab):
+    plan = replace(plan_for(SEEDS["drain"]), hosts=("node1", "node2"), leader="node3", fault="dropped_ssh")
+    outcome = SoakRun(lab, plan, Reckless(lab, plan), patience=15).perform()
+    lab["node1"].start_etcd()
+    lab.wait_healthy()
+    problems = "\n".join(outcome.problems)
+    assert "two at once: node2 (stop job" in problems
+    assert f"lost data: {lab['node3'].endpoint} lost" in problems
+    assert "no convergence: node1 serves no reads" in problems
+    assert "no convergence: node2 had reported success, and changed again" in problems
+    assert not outcome.landed
+
+
+def test_the_logs_show_a_defrag_during_another(lab):
+    lab.fragment(2)
+    began, (first, second) = time.time(), lab.followers()
+    with ThreadPoolExecutor() as pool, SlowDefrag(lab.client(first)):
+        pool.submit(lab.client(first).defragment)
+        eventually("the first defrag", lambda: lab.client(first).metrics()["etcd_disk_defrag_inflight"])
+        lab.client(second).defragment()
+    [problem] = evidence.two_at_once(evidence.disturbances(evidence.read_events(lab.hosts, began)))
+    assert problem.startswith(second.name)
+    assert f"during {first.name} (starting defragment" in problem
+
+
+@pytest.mark.parametrize(
+    ("down", "foreseeable", "blamed"),
+    [
+        (("node3", 15, 40), False, ["node2"]),
+        (("node3", 5, 40), False, ["node2"]),
+        (("node3", 5, 40), True, ["node1", "node2"]),
+        (("node3", 25, 40), False, []),
+        (("node3", 15, 29), False, []),
+        (("node2", 15, 40), False, []),
+    ],
+)
+def test_work_during_an_outage_is_blamed_when_a_look_must_have_shown_it(down, foreseeable, blamed):
+    spans = [evidence.Span(10, 20, "node1", "stop"), evidence.Span(30, 35, "node2", "stop")]
+    problems = evidence.two_at_once(spans, evidence.Span(*down[1:], down[0], "freeze"), foreseeable)
+    assert [problem.split()[0] for problem in problems] == blamed
+
+
+@pytest.mark.parametrize(("operation", "seed"), SEEDS.items())
+def test_seed(lab, operation, seed):
+    plan = plan_for(seed)
+    outcome = SoakRun(lab, plan).perform()
+    assert (plan.operation, outcome.problems, outcome.landed) == (operation, [], True), "\n".join(outcome.story)

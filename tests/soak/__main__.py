@@ -1,0 +1,73 @@
+"""Seeded random faults during defrags, drains, moves and timing changes, on the host lab. Needs root."""
+
+import argparse
+import sys
+import tempfile
+import time
+import traceback
+from collections import Counter
+from pathlib import Path
+
+from tests.lab.hosts.lab import HostLab
+from tests.lab.hosts.machine import LabError
+
+from .plan import plan_for
+from .run import SoakRun
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.soak", description=__doc__)
+    parser.add_argument("--runs", type=_positive, default=200, help="how many runs (default: 200)")
+    parser.add_argument("--seed", type=int, default=1, help="the first run's seed; each next run adds 1 (default: 1)")
+    options = parser.parse_args()
+    tally = Counter()
+    try:
+        with HostLab("systemd") as lab:
+            soak(lab, range(options.seed, options.seed + options.runs), tally)
+    except LabError as error:
+        print(error, file=sys.stderr)
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+    print(f"The fault landed inside the operation in {tally['landed']} of {tally['passed'] + tally['failed']} runs.")
+    print(f"{tally['passed']} passed, {tally['failed']} failed")
+    return 0 if tally["passed"] == options.runs else 1
+
+
+def soak(lab, seeds, tally):
+    worn_out = False
+    for plan in map(plan_for, seeds):
+        if worn_out:
+            lab.rebuild()
+        started, run = time.monotonic(), SoakRun(lab, plan)
+        outcome = run.outcome
+        try:
+            run.perform()
+        except Exception as error:
+            outcome.problems.append(f"the run broke off: {error!r:.300}")
+            outcome.story.append(traceback.format_exc())
+        verdict = "failed" if outcome.problems else "passed"
+        tally.update({verdict: 1, "landed": outcome.landed})
+        print(
+            f"seed {plan.seed} {verdict}: {plan}; {'landed' if outcome.landed else 'MISSED'}, attempt {outcome.attempt}"
+            f", {outcome.disturbances} disturbances, {outcome.writes} writes, {time.monotonic() - started:.0f} s",
+            flush=True,
+        )
+        if outcome.problems:
+            print(*(f"  {line}" for line in (*outcome.problems, _keep_story(plan, outcome))), sep="\n", flush=True)
+        worn_out = bool(outcome.problems) or run.operation.wears_out_the_lab
+
+
+def _keep_story(plan, outcome):
+    path = Path(tempfile.mkdtemp(prefix="remedy-soak-")) / f"seed-{plan.seed}.txt"
+    path.write_text("\n".join([repr(plan), *outcome.problems, *outcome.story, ""]))
+    return f"See {path}. Repeat it with --runs 1 --seed {plan.seed}."
+
+
+def _positive(text):
+    if not text.isdigit() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0")
+    return int(text)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
