@@ -5,8 +5,9 @@ import subprocess
 import time
 from dataclasses import dataclass, field
 
+from tests.lab.ansible import ROOT
 from tests.lab.client import EtcdError
-from tests.lab.hosts.machine import eventually
+from tests.lab.hosts.machine import eventually, on_each
 from tests.lab.waiting import wait_for
 
 from . import evidence, faults, operations
@@ -56,6 +57,7 @@ class SoakRun:
 
     def _prepare(self):
         lab = self._lab
+        on_each(lab.hosts, _cache_bytecode)
         # A killed run's lock, and the last run's load.
         lab.etcd.delete("/")
         self.operation.prepare()
@@ -137,6 +139,15 @@ class SoakRun:
         now = time.time()
         self.outcome.story.append(f"{evidence.clock(now)} {text}")
         return now
+
+
+def _cache_bytecode(host):
+    """Compiling Ansible's code anew would be the largest part of each module call."""
+    packages, cache = "/usr/local/lib/python3.11/dist-packages", "/opt/bytecode"
+    if not host.exists(cache):
+        host.write(f"{packages}/lab_bytecode.py", (ROOT / "tests/lab/bytecode/sitecustomize.py").read_text())
+        host.write(f"{packages}/lab.pth", f"import os, lab_bytecode; os.environ['REMEDY_LAB_BYTECODE'] = {cache!r}\n")
+        host.run(["mkdir", cache])
 
 
 def _serves(client, within):
