@@ -85,8 +85,9 @@ class Move(Operation):
         return self._task(self.plan.move[1], **options)
 
     def _task(self, backing, **options):
+        device = f"{{{{ {self._devices}[inventory_hostname] }}}}"
         needs = {
-            "volume": {"device": f"{{{{ {self._devices}[inventory_hostname] }}}}", "format": "ext4"},
+            "volume": {"device": device, "format": "ext4", "allow_slow_device": True},
             "ramdisk": {"allow_data_loss": True},
             "original": {},
         }
