@@ -191,15 +191,15 @@ def test_an_expired_server_certificate_fails_at_once_with_the_cause():
 def test_a_bad_option_fails_at_once_with_the_cause(shared_cluster):
     cluster = shared_cluster(1, "3.5", tls="mutual")
     cluster.fragment(2)
-    options, rule_alone = cluster.connection, {"min_db_size": None, "min_unused_percent": None}
+    options = cluster.connection
     cases = {
         "duration": ({"settle": "soon"}, "settle", "soon"),
         "negative duration": ({"defrag_timeout": -5}, "defrag_timeout"),
         "size": ({"min_db_size": "10 bananas"}, "min_db_size", "bananas"),
         "percent": ({"min_unused_percent": 450}, "min_unused_percent"),
-        "rule syntax": ({**rule_alone, "rule": "db_size >"}, "rule"),
-        "rule without a boolean": ({**rule_alone, "rule": "db_size"}, "rule", "boolean|true or false"),
-        "rule with a misspelt field": ({**rule_alone, "rule": "dbsize > `1`"}, "rule"),
+        "rule syntax": ({"rule": "db_size >"}, "rule"),
+        "rule without a boolean": ({"rule": "db_size"}, "rule", "boolean|true or false"),
+        "rule with a misspelt field": ({"rule": "dbsize > `1`"}, "rule"),
         "unknown option": ({"setle": 1, "username": "root", "password": SECRET}, "setle"),
         "endpoint": ({"endpoints": cluster.endpoints[0].replace("https", "ftp")}, "endpoints"),
         "password in the endpoint": ({"endpoints": cluster.endpoints[0].replace("//", "//root:horse@")}, "password"),
@@ -216,8 +216,10 @@ def test_a_port_that_is_not_etcd_fails_at_once_with_the_cause(shared_cluster):
     member = cluster.members[0]
     member.flags["listen-metrics-urls"] = metrics
     with cluster, serving(WebPage) as web, serving(Banner) as ssh:
-        strangers = {"web server": web, "ssh": ssh, "metrics port": metrics, "peer port": member.peer_url}
+        strangers = {"web server": web, "ssh": ssh, "metrics port": metrics}
         cases = {name: ({"endpoints": url}, url, "not an etcd client port") for name, url in strangers.items()}
+        # With the route left open, etcdctl would get through: the peer port also speaks gRPC.
+        cases["peer port"] = ({"endpoints": member.peer_url, "route": "gateway"}, member.peer_url)
         cases["http to TLS"] = ({"endpoints": secured.endpoints[0].replace("https", "http")}, "TLS")
         cases["TLS to http"] = ({**secured.connection, "endpoints": member.url.replace("http", "https")}, "TLS")
         cases["two clusters"] = ({**secured.connection, "endpoints": [member.url, *secured.endpoints]}, "clusters")
