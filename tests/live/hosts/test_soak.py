@@ -15,7 +15,8 @@ from tests.soak import evidence, faults, operations
 from tests.soak.plan import OPERATIONS, plan_for
 from tests.soak.run import SoakRun
 
-SEEDS = {"defrag": 14, "drain": 7, "timing": 6, "move": 20}
+# A drain meets its faults in test_drain.py. The move comes last: it wears out the lab.
+SEEDS = {"defrag": 13, "timing": 6, "move": 20}
 ETCDCTL = "set -a; . /etc/etcd.env; /usr/local/bin/etcdctl"
 
 
@@ -49,7 +50,7 @@ class Reckless(operations.Operation):
 
 
 def test_each_check_catches_a_reckless_operation(lab):
-    plan = replace(plan_for(SEEDS["drain"]), hosts=("node1", "node2"), leader="node3", fault="dropped_ssh")
+    plan = replace(plan_for(7), hosts=("node1", "node2"), leader="node3", fault="dropped_ssh")
     outcome = SoakRun(lab, plan, Reckless(lab, plan), patience=15).perform()
     lab["node1"].start_etcd()
     lab.wait_healthy()
