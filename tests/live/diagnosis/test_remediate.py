@@ -57,18 +57,23 @@ def test_each_cluster_of_an_inventory_gets_its_own_treatment(variables, tmp_path
 
 
 def test_nospace_fails_the_run_until_the_live_data_is_deleted(variables):
-    with Cluster(1, flags={"quota-backend-bytes": 24_000_000}) as cluster:
-        client = cluster.members[0].client
+    with Cluster(1) as cluster:
+        (member,) = cluster.members
+        client = member.client
+        # Filling up to a quota leaves spare pages, which a defrag frees. This is well past it.
+        fill(client, "/live/", 20)
+        member.flags["quota-backend-bytes"] = 15_000_000
+        member.restart()
         with pytest.raises(EtcdError, match="space exceeded"):
-            fill(client, "/live/", 60)
+            client.put("/one-more", b"refused")
         variables |= cluster.variables | {"remedy_allow_downtime": True, "remedy_compact": True}
 
         hopeless = Ansible().playbook("remedy.etcd.remediate", variables)
         assert hopeless.rc != 0
-        assert "quota_pressure" in warnings(hopeless.of("diagnose")[-1])
+        assert "nospace_alarm" in warnings(hopeless.of("diagnose")[-1])
         assert len(hopeless.of("diagnose")) == 2
 
-        cluster.members[0].etcdctl.run("del", "--prefix", "/live/")
+        member.etcdctl.run("del", "--prefix", "/live/")
         cured = Ansible().playbook("remedy.etcd.remediate", variables).succeeded()
         assert not {"nospace_alarm", "quota_pressure"} & warnings(cured.of("diagnose")[-1])
         client.put("/after", b"written")
