@@ -15,6 +15,7 @@ unexport PYTHONDONTWRITEBYTECODE
 test: lint types pytest
 
 $(READY): tests/requirements.txt
+	@echo "Installing Ansible and the test tools into $(VENV), the first time only"
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet -r tests/requirements.txt
 	touch $@

@@ -54,7 +54,7 @@ def is_hopeless(cluster: Cluster, repairing: str | None = None) -> bool:
 
 def way_out(cluster: Cluster) -> str:
     if cluster.alarmed("CORRUPT"):
-        return f"Do not disarm it: replace that member, or restore from a snapshot ({RESTORE_GUIDE})."
+        return f"Do not disarm it: replace that member with etcdctl, or restore from a snapshot ({RESTORE_GUIDE})."
     if not cluster.serving:
         return (
             f"Quorum needs {cluster.quorum} of {len(cluster.voters)} voters and is lost. "

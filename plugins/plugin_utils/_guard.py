@@ -18,6 +18,7 @@ from ..module_utils._quantities import format_duration
 from . import _gate as gate
 from ._cluster import Cluster
 from ._etcd import Etcd
+from ._libraries import require
 from ._retry import Deadline
 
 # How long trouble that was there before us may take to pass by itself.
@@ -27,6 +28,8 @@ _LOCK_MARGIN = 60.0
 
 class Guard:
     def __init__(self, etcd: Etcd, purpose: str, wait_timeout: float, repairing: str | None = None) -> None:
+        # Missing, it must fail the task now, not at the first retry with a member in work.
+        require("tenacity")
         self.wait_timeout = wait_timeout
         self.repairing = repairing
         # Set while a member may still be busy: a failed run then leaves its lock to expire.

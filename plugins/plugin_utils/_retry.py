@@ -35,16 +35,27 @@ def retrying(
     idempotent: bool = True,
 ) -> T:
     """Call `work` until it stops raising TransientError; at the deadline the last one is raised."""
-    tenacity = require("tenacity")
     deadline = within if isinstance(within, Deadline) else Deadline(within)
 
     def worth_retrying(error: BaseException) -> bool:
         return isinstance(error, TransientError) and (idempotent or not isinstance(error, ReplyLostError))
 
+    # Most calls succeed at once, and importing tenacity would be a good part of such a task's time.
+    try:
+        return work()
+    except TransientError as error:
+        first_failure = [error]
+
+    def attempt() -> T:
+        if first_failure:
+            raise first_failure.pop()
+        return work()
+
     def announce(state: Any) -> None:
         if on_retry:
             on_retry(str(state.outcome.exception()))
 
+    tenacity = require("tenacity")
     policy = tenacity.Retrying(
         retry=tenacity.retry_if_exception(worth_retrying),
         wait=tenacity.wait_exponential(multiplier=0.25, max=2) + tenacity.wait_random(0, 0.25),
@@ -52,5 +63,5 @@ def retrying(
         before_sleep=announce,
         reraise=True,
     )
-    result: T = policy(work)
+    result: T = policy(attempt)
     return result

@@ -40,11 +40,14 @@ def report_status(etcd: Etcd, wait_timeout: float | None, discover: bool) -> Non
     try:
         cluster = etcd.look() if wait_timeout is None else etcd.wait_until(obstacles, wait_timeout)
     except TransientError as error:
+        advice = "Check the endpoints, and that etcd is running."
         if isinstance(route, HostRoute) and route.chosen:
             report.result["discovery"] = route.chosen.as_result()
+            if route.chosen.unit and not route.chosen.pid and route.chosen.runs_under != "k3s":
+                advice = f"The etcd of this host is not running: see `journalctl -u {route.chosen.unit}`."
         if "members" in report.result:
             raise RemedyError(f"The cluster was not healthy within {wait_timeout:g} s: {error}.") from None
-        raise RemedyError(f"{error}. Check the endpoints, and that etcd is running.", healthy=False) from None
+        raise RemedyError(f"{error}. {advice}", healthy=False) from None
     report.result.update(describe_cluster(cluster), route=route.name)
     if isinstance(route, HostRoute):
         report.result["sources"] = route.sources

@@ -71,6 +71,9 @@ def run():
     with HostLab("systemd") as lab:
         files = {"ca_cert": "ca.crt", "client_cert": "client.crt", "client_key": "client.key"}
         etcd = {"endpoints": [host.endpoint for host in lab.hosts]} | {o: lab.pki / f for o, f in files.items()}
+        # Left alone, three members of this size grow to 6 GB each.
+        for host in lab.hosts:
+            host.run("echo GOMEMLIMIT=3GiB >> /etc/etcd.env && systemctl restart etcd")
         fill(lab.client(lab.leader()), "/live/", 1000 * SCALE)
 
         def connect(address, timeout):

@@ -77,11 +77,14 @@ def observe(connect: Callable[[str], Client], endpoints: list[str], known: list[
 
 def _first_listing(connect: Callable[[str], Client], seeds: list[str]) -> list[Reply]:
     errors: list[RemedyError] = []
-    for future in as_completed([in_background(connect(url).members) for url in seeds]):
+    asked = {in_background(connect(url).members): url for url in seeds}
+    for future in as_completed(asked):
         try:
             return future.result()
         except RemedyError as error:
             hint = " A learner cannot list members: give a voter's endpoint." if "learner" in str(error) else ""
+            if asked[future].endswith(":2380"):
+                hint += " Note that 2380 is usually the peer port; clients use 2379."
             errors.append(type(error)(f"{error}{hint}"))
     lasting = [error for error in errors if not isinstance(error, TransientError)]
     if lasting:

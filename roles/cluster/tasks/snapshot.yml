@@ -10,5 +10,5 @@
   ansible.builtin.set_fact:
     _remedy_snapshot_lines:
       - >-
-        {{ 'Would first save' if ansible_check_mode else 'Saved first:' }} {{ _remedy_snapshot.path }}
-        on {{ _remedy_snapshot.node | default(inventory_hostname) }}
+        {{ 'Would first save a snapshot as' if ansible_check_mode else 'Snapshot saved first:' }}
+        {{ _remedy_snapshot.path }} on {{ _remedy_snapshot.node | default(inventory_hostname) }}
