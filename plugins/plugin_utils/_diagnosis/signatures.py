@@ -111,7 +111,7 @@ _STORAGE = (
                 f"{kind}_disarmed", f"alarm:{name}", before=r"(?:disarm|DEACTIVATE) (?:memberID:\d+ (?:alarm:\w{7})?)+"
             ),
             Signature(kind, f"alarm:{name}", before=r"memberID: (?P<n1>\d{1,20}) \|*"),
-            Signature(kind, f"alarm:{name}", before=r"\d[,|] | errors:\["),
+            Signature(kind, f"alarm:{name}", before=r"\d[,|] | \|{4} | errors:\["),
             Signature(kind, f"ALARM {name}", before="reason:"),
         )
     ),
