@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import contextlib
 import json
+import socket
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -17,6 +18,8 @@ from .connection import Connection
 
 _WANTS_TOKEN = ("user name is empty", "invalid auth token", "revision of auth store is old")
 _MAX_REPLY = 2**24
+# Handshakes are most of a look's cost, so these share one. A change dials afresh: then a failed dial means not sent.
+_LOOKS = ("maintenance/status", "kv/range", "cluster/member/list")
 _CHECKSUM_SIZE = 32
 
 
@@ -34,6 +37,7 @@ class Gateway:
         self._connection = connection
         self._login = login
         self._origin = connection.http_urls.get(endpoint, endpoint)
+        self._idle: list[socket.socket] = []
 
     def status(self) -> Reply:
         return self._first_contact("maintenance/status")
@@ -160,9 +164,9 @@ class Gateway:
     @contextlib.contextmanager
     def _post(self, path: str, body: Reply, timeout: float | None) -> Iterator[HTTPResponse]:
         url, payload = f"{self._origin}/v3/{path}", json.dumps(body).encode()
-        with http.request(
-            self._connection, url, timeout or self._connection.timeout, payload, self._login.token
-        ) as reply:
+        idle = self._idle if path in _LOOKS else None
+        limit = timeout or self._connection.timeout
+        with http.request(self._connection, url, limit, payload, self._login.token, idle) as reply:
             if reply.status != 200:
                 raise self._refusal(reply.status, reply.read(_MAX_REPLY))
             yield reply

@@ -80,13 +80,22 @@ def _load_context(ca: str | None, cert: str | None, key: str | None, validate: b
 
 @contextlib.contextmanager
 def request(
-    connection: Connection, url: str, timeout: float, body: bytes | None = None, token: str | None = None
+    connection: Connection,
+    url: str,
+    timeout: float,
+    body: bytes | None = None,
+    token: str | None = None,
+    idle: list[socket.socket] | None = None,
 ) -> Iterator[http.client.HTTPResponse]:
-    """GET, or POST when there is a body. Failures while the caller reads the reply are translated too."""
+    """GET, or POST when there is a body. Failures while the caller reads the reply are translated too.
+
+    With `idle`, a socket is taken from that list if there is one, and put there after a reply that was read whole.
+    """
     parts = urlsplit(url)
     origin = f"{parts.scheme}://{parts.netloc}"
     session = http.client.HTTPConnection(parts.netloc)
-    with _dial(connection, origin, timeout) as session.sock:
+    with contextlib.ExitStack() as closing:
+        session.sock = closing.enter_context(idle.pop() if idle else _dial(connection, origin, timeout))
         try:
             # After a rejected client certificate the write can fail first; the read then gives the TLS alert.
             with contextlib.suppress(*_HUNG_UP):
@@ -94,6 +103,9 @@ def request(
             with http.client.HTTPResponse(session.sock) as response:
                 response.begin()
                 yield response
+                if idle is not None and response.isclosed() and not response.will_close:
+                    closing.pop_all()
+                    idle.append(session.sock)
         except socket.timeout:
             raise ReplyLostError(f"{origin} did not answer within {timeout:g} s") from None
         except (*_HUNG_UP, http.client.IncompleteRead):

@@ -8,6 +8,7 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterable
+from concurrent import futures
 from concurrent.futures import Future, as_completed
 from typing import Any, TypeVar
 
@@ -29,6 +30,8 @@ _METRICS = {
 }
 _METRIC_LINE = re.compile(rf"\n({'|'.join(_METRICS)})(?:{{[^}}]*}})? ([-+.e0-9]+)")
 _QUICK_FAILURE = 1.0
+# One member's list is enough. The others are asked only if it takes longer than this.
+_HEAD_START = 0.3
 
 
 def in_background(work: Callable[[], T]) -> Future[T]:
@@ -77,7 +80,10 @@ def observe(connect: Callable[[str], Client], endpoints: list[str], known: list[
 
 def _first_listing(connect: Callable[[str], Client], seeds: list[str]) -> list[Reply]:
     errors: list[RemedyError] = []
-    asked = {in_background(connect(url).members): url for url in seeds}
+    first = in_background(connect(seeds[0]).members)
+    with contextlib.suppress(RemedyError, futures.TimeoutError):
+        return first.result(_HEAD_START)
+    asked = {first: seeds[0]} | {in_background(connect(url).members): url for url in seeds[1:]}
     for future in as_completed(asked):
         try:
             return future.result()
