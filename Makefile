@@ -10,7 +10,7 @@ SYSTEM_PACKAGES := chromium e2fsprogs fio fonts-liberation ignition iproute2 jq 
 export PATH := $(BIN):$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: test lint types pytest sanity units integration molecule demo bench soak dist lab-up lab-down system-packages
+.PHONY: test test-long lint types pytest sanity units integration molecule demo bench soak dist lab-up lab-down system-packages
 
 test: lint types pytest
 
@@ -29,7 +29,10 @@ types: $(READY)
 	$(BIN)/mypy
 
 pytest: $(READY)
-	$(BIN)/pytest -n $(WORKERS) --dist loadgroup $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) --dist loadgroup -m "not long" $(ARGS)
+
+test-long: $(READY)
+	$(BIN)/pytest -n $(WORKERS) --dist loadgroup -m long $(ARGS)
 
 sanity units integration: $(READY)
 	$(BIN)/pytest tests/release/test_ansible_test.py -k test_$@

@@ -1,7 +1,9 @@
 """Rules for the whole suite: seeded property tests, no silent gaps."""
 
 import os
+import re
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -14,6 +16,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 LEFT_OUT = pytest.StashKey[dict]()
+LONG = re.findall(r"^[^#\n].*", Path(__file__).with_name("long.txt").read_text(), re.MULTILINE)
+
+
+def pytest_itemcollected(item):
+    if any(re.search(pattern, item.nodeid) for pattern in LONG):
+        item.add_marker("long")
 
 
 def pytest_collection_modifyitems(config, items):
