@@ -83,7 +83,12 @@ class Rollout:
 
     def wait(self, timeout: float) -> None:
         def look() -> None:
-            state = self._report.result["pool"] = pool_state(self._read_pool(), self._config)
+            try:
+                pool = self._read_pool()
+            except RemedyError as error:
+                # We have read it before. An apiserver that has just started refuses until it has loaded the roles.
+                raise TransientError(str(error)) from None
+            state = self._report.result["pool"] = pool_state(pool, self._config)
             if state["pending"] and state["stuck"]:
                 raise RemedyError(
                     f"The pool {self._pool} is {state['stuck']}, and {state['pending']}. Do not delete {self._name}: "
