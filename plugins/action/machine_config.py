@@ -39,7 +39,7 @@ class ActionModule(EtcdAction):
             rollout.wait(wait_timeout)
 
     def _save(self, manifest: dict[str, Any], path: str) -> None:
-        if os.path.isdir(path):
+        if os.path.isdir(path) or self.options["dest"].endswith("/"):
             path = os.path.join(path, f"{manifest['metadata']['name']}.yaml")
         if not os.path.isdir(os.path.dirname(path)):
             raise RemedyError(f"dest: the folder {os.path.dirname(path)} does not exist on the controller. Make it.")

@@ -19,12 +19,12 @@ def rejoin_target(hosts: Sequence[str], hostvars: HostVars, name: str) -> dict[s
     problem = ""
     if not name:
         down = [host for host, look in located.items() if look.get("error") and look.get("etcd_found", True)]
-        problem = (
+        problem = ("" if down else "Every member answers, so there may be nothing to rejoin. ") + (
             "A rejoin discards a member's identity and sets its data aside. To consent, name its host: "
             f"-e remedy_replace_member=HOST. Hosts whose member does not answer: {', '.join(down) or 'none'}."
         )
     elif len(named) != 1:
-        problem = (
+        problem = ("" if down else "Every member answers, so there may be nothing to rejoin. ") + (
             f"remedy_replace_member: {name} must name one host of the play, or its member, and it matches "
             f"{', '.join(named) or 'none'}. The hosts are {', '.join(hosts)}."
         )

@@ -23,7 +23,7 @@ def timing_table(plans: Sequence[Mapping[str, Any]], results: Sequence[Mapping[s
     if measured["suggested"]:
         advice = (
             f"The slowest link's mean round trip is {measured['round_trip'] * 1000:.1f} ms, which calls for at least "
-            f"{_pair(measured['suggested'])}."
+            f"{_pair(measured['suggested'])}. Longer timings are safe, and only slow a failover."
         )
     differ = len({row[-1] for row in rows}) > 1
     lines = table(["MEMBER", "ACTION", "HEARTBEAT/ELECTION", "AFTER"], rows)

@@ -89,7 +89,7 @@ EXAMPLES = r"""
     backing: ramdisk
     allow_data_loss: true
     quota: 2GiB
-    dest: install/openshift
+    dest: "{{ playbook_dir }}/install/openshift/"
 """
 
 RETURN = r"""

@@ -39,7 +39,7 @@ copy() {
     each_entry "$1" -exec cp -a -t "$2" {} +
     chown --reference="$1" "$2"
     chmod --reference="$1" "$2"
-    [ ! -e /sys/fs/selinux/enforce ] || chcon --reference="$1" "$2"
+    ! stat -c %C "$1" >/dev/null 2>&1 || chcon --reference="$1" "$2"
     sync -f "$2"
     diff -qr -x lost+found -x "$OLD*" -x "$PARTIAL" "$1" "$2"
 }

@@ -92,9 +92,8 @@ def disk(window: Window, limits: Thresholds, seen: Observations) -> Iterator[Mea
         hint = (
             f" Since it started, the p99 is {1000 * metrics.quantile(0.99, lifetime):.1f} ms." if window.first else ""
         )
-        seen.cannot_tell(
-            f"{page.member}: {title} latency, because {count:.0f} samples {window.basis} are too few.{hint}"
-        )
+        few = f"{count:.0f} samples" if count < MIN_SAMPLES else f"{slow:.0f} slow samples of {count:.0f}"
+        seen.cannot_tell(f"{page.member}: {title} latency, because {few} {window.basis} are too few.{hint}")
 
 
 def round_trips(window: Window) -> Iterator[Measure]:

@@ -39,9 +39,7 @@ def parse_choice(options: Mapping[str, Any]) -> Choice:
         return Choice(backing, device, formats)
     if backing == "ramdisk":
         if not options["allow_data_loss"]:
-            raise RemedyError(
-                f"{RAMDISK_RISK} Set allow_data_loss: true (in playbooks, remedy_allow_data_loss) to accept that."
-            )
+            raise RemedyError(f"{RAMDISK_RISK} To accept that, set allow_data_loss (-e remedy_allow_data_loss=true).")
         size = None if options["size"] is None else parse_size(options["size"])
         if size == 0:
             raise RemedyError("size must be above 0. Leave it out for one that fits the quota.")

@@ -27,6 +27,8 @@ def up(options):
         "Remove it": f"{command} down{name}",
     }
     print(f"Up: {', '.join(f'{host.name} ({host.address})' for host in lab.hosts)}. Inventory: {lab.inventory}")
+    if lab.kubeconfig.exists():
+        print(f"Kubeconfig: {lab.kubeconfig}")
     print("The hosts can be reached only through `run`, which also sets the inventory and the kubeconfig.")
     for purpose, line in hints.items():
         print(f"  {purpose + ':':24}{line}")

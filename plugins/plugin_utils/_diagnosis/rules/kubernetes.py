@@ -59,7 +59,8 @@ def apiserver_etcd_unavailable(case: Case) -> Finding | None:
     return Finding(
         INFO if over and (planned or len(events) < _MORE_THAN_A_BLIP) else CRITICAL if down and not over else WARNING,
         f"The Kubernetes API could not use etcd: {counted(sum(event.count for event in events), 'error')}"
-        + (", and it failed its health check or could not start." if down else "."),
+        + (", and it failed its health check or could not start." if down else ".")
+        + (" All members answer now." if over else ""),
         quote(events),
         remedy(
             (

@@ -101,7 +101,7 @@ def slow_requests(case: Case) -> Finding | None:
         )
         steps.append(("Measure the disk. This adds load, so choose a quiet moment.", case.run.playbook("storage")))
     elif not case.disk_is_slow:
-        summary += " The disk is within its limits."
+        summary += " Where it could be judged, the disk is within its limits."
     proof = quote(events, 0.1) + [
         evidence(
             f"{grown:.0f} more {window.basis}",

@@ -13,7 +13,7 @@ from tests.lab.hosts.storage import member_ids, our_files, serving_from, state_o
 
 pytestmark = pytest.mark.xdist_group("storage")
 
-LABEL = "system_u:object_r:container_var_lib_t:s0"
+LABEL = b"system_u:object_r:container_var_lib_t:s0\0"
 LABELLED = f"({DATA_DIR!r}, {DATA_DIR + '/member/snap/db'!r})"
 # A busy test machine can make even a disk in memory miss the limit.
 VOLUME = {"backing": "volume", "format": True, "allow_slow_device": True}
@@ -30,7 +30,7 @@ def test_all_members_go_to_volumes_to_ramdisks_and_back(lab):
     devices = {host: host.add_disk("600M") for host in lab.hosts}
     for host, fstype in zip(lab.hosts, (True, "ext4", False), strict=True):
         inventory["etcd"]["hosts"][host.name] |= {"remedy_device": devices[host], "remedy_format": fstype}
-        host.run(["python3", "-c", f"import os\nfor p in {LABELLED}: os.setxattr(p, 'security.selinux', b'{LABEL}')"])
+        host.run(["python3", "-c", f"import os\nfor p in {LABELLED}: os.setxattr(p, 'security.selinux', {LABEL})"])
     lab.inventory.write_text(yaml.safe_dump(inventory))
     # It has only lost+found, which counts as empty.
     lab["node3"].run(f"mkfs.ext4 -q {devices[lab['node3']]}")
