@@ -92,7 +92,7 @@ def disk(window: Window, limits: Thresholds, seen: Observations) -> Iterator[Mea
         hint = (
             f" Since it started, the p99 is {1000 * metrics.quantile(0.99, lifetime):.1f} ms." if window.first else ""
         )
-        few = f"{count:.0f} samples" if count < MIN_SAMPLES else f"{slow:.0f} slow samples of {count:.0f}"
+        few = f"{count:.0f} samples" if count < MIN_SAMPLES else f"{slow:.0f} slow among {count:.0f} samples"
         seen.cannot_tell(f"{page.member}: {title} latency, because {few} {window.basis} are too few.{hint}")
 
 
