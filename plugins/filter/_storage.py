@@ -24,7 +24,7 @@ def rejoin_target(hosts: Sequence[str], hostvars: HostVars, name: str) -> dict[s
             f"-e remedy_replace_member=HOST. Hosts whose member does not answer: {', '.join(down) or 'none'}."
         )
     elif len(named) != 1:
-        problem = ("" if down else "Every member answers, so there may be nothing to rejoin. ") + (
+        problem = (
             f"remedy_replace_member: {name} must name one host of the play, or its member, and it matches "
             f"{', '.join(named) or 'none'}. The hosts are {', '.join(hosts)}."
         )

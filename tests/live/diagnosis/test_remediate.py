@@ -59,11 +59,11 @@ def test_each_cluster_of_an_inventory_gets_its_own_treatment(variables, tmp_path
 def test_nospace_fails_the_run_until_the_live_data_is_deleted(variables):
     with Cluster(1) as cluster:
         (member,) = cluster.members
-        client = member.client
         # Filling up to a quota leaves spare pages, which a defrag frees. This is well past it.
-        fill(client, "/live/", 20)
+        fill(member.client, "/live/", 20)
         member.flags["quota-backend-bytes"] = 15_000_000
         member.restart()
+        client = member.client
         with pytest.raises(EtcdError, match="space exceeded"):
             client.put("/one-more", b"refused")
         variables |= cluster.variables | {"remedy_allow_downtime": True, "remedy_compact": True}
