@@ -8,10 +8,10 @@ ansible:
   executor:
     args:
       ansible_playbook:
-        - --inventory=${MOLECULE_SCENARIO_DIRECTORY}/../shared/inventory.yml
+        - --inventory=${MOLECULE_SCENARIO_DIRECTORY}/../common/inventory.yml
   playbooks:
-    create: ../shared/create.yml
-    verify: ../shared/verify.yml
-    destroy: ../shared/destroy.yml
+    create: ../common/create.yml
+    verify: ../common/verify.yml
+    destroy: ../common/destroy.yml
 scenario:
   test_sequence: [create, converge, idempotence, verify, destroy]
