@@ -7,16 +7,15 @@ from ansible.errors import AnsibleConnectionFailure
 from ..module_utils._errors import RemedyError
 from ..modules._locate_node import DOCUMENTATION
 from ..plugin_utils._action import EtcdAction
-from ..plugin_utils._leases.access import Node
+from ..plugin_utils._kubernetes.objects import path_of
 from ..plugin_utils._leases.campaign import tunable_manifests
-from ..plugin_utils._leases.objects import path_of
 
 
 class ActionModule(EtcdAction):
     documentation = DOCUMENTATION
 
     def perform(self) -> None:
-        result, node = self.report.result, Node(self.agent)
+        result, node = self.report.result, self.node
         named = self.options["kubeconfig"] or self.options["context"]
         result.update(cluster=f"{self.options['kubeconfig']} {self.options['context']}" if named else None)
         try:

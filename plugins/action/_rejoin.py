@@ -6,7 +6,6 @@ from ..module_utils._errors import RemedyError
 from ..modules._rejoin import DOCUMENTATION
 from ..plugin_utils._action import EtcdAction
 from ..plugin_utils._gate import RESTORE_GUIDE
-from ..plugin_utils._leases.access import Node
 from ..plugin_utils._rolling import require_restartable
 from ..plugin_utils._storage.members import local_installation
 from ..plugin_utils._storage.rejoin import Rejoin, find_peers
@@ -19,7 +18,7 @@ class ActionModule(EtcdAction):
         installation = local_installation(self.agent, self.options["endpoints"])
         require_restartable(installation)
         where = {"data_dir": installation.data_dir, "unit": installation.unit}
-        fence = self.agent("_host", {"operation": "read_fence", "arguments": where}) or {}
+        fence = self.agent("_host", "read_fence", where) or {}
         # Its own member is the one endpoint that must not be believed.
         peers = find_peers(installation, fence.get("peers", []), self.options["looks"])
         self.options["endpoints"] = peers or self.options["endpoints"]
@@ -28,4 +27,4 @@ class ActionModule(EtcdAction):
                 f"No host of this play sees another member of the cluster of {installation.name}. Include their "
                 f"hosts, or give remedy_endpoints. If they are gone too, see {RESTORE_GUIDE}."
             )
-        Rejoin(self.etcd, Node(self.agent), installation, self.duration("wait_timeout")).run()
+        Rejoin(self.etcd, self.node, installation, self.duration("wait_timeout")).run()

@@ -8,7 +8,6 @@ from ..plugin_utils._action import EtcdAction
 from ..plugin_utils._defrag.leases import LeaseCheck
 from ..plugin_utils._defrag.policy import Criteria
 from ..plugin_utils._defrag.workflow import Defrag, DefragOptions
-from ..plugin_utils._leases.access import Node
 
 
 class ActionModule(EtcdAction):
@@ -32,5 +31,5 @@ class ActionModule(EtcdAction):
         if options.defrag_timeout == 0:
             raise RemedyError("defrag_timeout must be above 0. Leave it out for one that is scaled to size.")
         self.report.result["leases_at_risk"] = None
-        leases = LeaseCheck(self.kube, Node(self.agent), given["on_lease_risk"], self.report)
+        leases = LeaseCheck(self.kube, self.node, given["on_lease_risk"], self.report)
         Defrag(self.etcd, self.kube, options, leases).run()

@@ -29,7 +29,7 @@ class ActionModule(EtcdAction):
         if not report.check_mode:
             report.progress(f"measuring {path} for up to {max_duration:g} s")
         arguments = {"path": path, "size": size, "max_duration": max_duration, "check_mode": report.check_mode}
-        measured = self.agent("_host", {"operation": "disk_benchmark", "arguments": arguments})
+        measured = self.agent("_host", "disk_benchmark", arguments)
         report.result.update(measured)
         if measured["beside_live_member"]:
             report.warn("A live member writes to the same filesystem. The benchmark slows it, and it skews the result.")

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from ..module_utils._errors import RemedyError
 from ..modules.leader_election import DOCUMENTATION
 from ..plugin_utils._action import EtcdAction
-from ..plugin_utils._leases.access import Node, find_api
+from ..plugin_utils._kubernetes.node import find_api
 from ..plugin_utils._leases.files import FileTuning
 from ..plugin_utils._leases.live import LiveTuning
 from ..plugin_utils._leases.timings import FIELDS, Goal
@@ -23,7 +23,7 @@ class ActionModule(EtcdAction):
     }
 
     def perform(self) -> None:
-        given, node = self.options, Node(self.agent)
+        given = self.options
         values = {name: self.duration(name) for name in FIELDS if given[name] is not None}
         request = Request(
             Goal(given["profile"], self.optional_duration("tolerate"), values),
@@ -32,9 +32,9 @@ class ActionModule(EtcdAction):
             wait_timeout=self.duration("wait_timeout") if given["wait"] else None,
         )
         if given["path"]:
-            FileTuning(node, self.kube, request, self.report).run(given["path"])
+            FileTuning(self.node, self.kube, request, self.report).run(given["path"])
         elif request.kind and request.kind != "Pod" and request.name and request.namespace:
-            kube = find_api(self.kube, given["context"], node, self._connection.transport == "local")
+            kube = find_api(self.kube, given["context"], self.node, self.on_controller)
             LiveTuning(kube, request, self.report).run()
         else:
             raise RemedyError(

@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 
 from ..modules.timing import DOCUMENTATION
 from ..plugin_utils._action import EtcdAction
-from ..plugin_utils._leases.access import Node
 from ..plugin_utils._timing.policy import Wish
 from ..plugin_utils._timing.workflow import TimingChange
 
@@ -20,5 +19,5 @@ class ActionModule(EtcdAction):
     def perform(self) -> None:
         given = self.options
         wish = Wish.parse(given["profile"], given["heartbeat_interval"], given["election_timeout"])
-        change = TimingChange(self.etcd, self.kube, Node(self.agent), self.duration("wait_timeout"))
+        change = TimingChange(self.etcd, self.kube, self.node, self.duration("wait_timeout"))
         change.run(wish, given["allow_downtime"])

@@ -10,6 +10,7 @@ from ._errors import RemedyError
 from ._quantities import MIB, format_size
 
 MAX_TEXT_SIZE = 8 * MIB
+SELINUX_LABEL = "security.selinux"
 
 
 def sync(path: str) -> None:
@@ -26,6 +27,13 @@ def free_space(path: str) -> int:
     while not os.path.exists(path):
         path = os.path.dirname(path)
     return shutil.disk_usage(path).free
+
+
+def label_of(path: str) -> bytes | None:
+    try:
+        return os.getxattr(path, SELINUX_LABEL)
+    except OSError:
+        return None
 
 
 def copy_identity(source: str, target: str) -> None:

@@ -21,13 +21,15 @@ from ..module_utils._etcd.connection import CREDENTIALS, parse_endpoints
 from ..module_utils._quantities import parse_duration, parse_size
 from ._etcd import Etcd
 from ._host_route import HostRoute
-from ._kube import Kube
+from ._kubernetes.api import Kube
+from ._kubernetes.node import Node
 from ._pod_route import PodRoute
 from ._report import Report
 
 _Base: Any = ActionBase
 _display: Any = Display
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_SENT_ONCE = ("defragment", "move_leader", "add_learner", "restart", "replace")
 
 
 def argument_spec(documentation: str) -> dict[str, Any]:
@@ -111,10 +113,18 @@ class EtcdAction(_Base):  # type: ignore[misc]
             raise RemedyError("route: pod needs kubeconfig.")
         return Etcd(PodRoute(self.kube, timeout), self.report)
 
-    def agent(self, module: str, request: dict[str, Any], idempotent: bool = True) -> Any:
-        """Run a private module on the task's host, and return its value or raise its error."""
+    @functools.cached_property
+    def node(self) -> Node:
+        return Node(self.agent)
+
+    @property
+    def on_controller(self) -> bool:
+        return bool(self._connection.transport == "local")
+
+    def agent(self, module: str, operation: str, arguments: dict[str, Any], **access: Any) -> Any:
+        request = {"operation": operation, "arguments": arguments, **access}
         try:
-            with self._quiet_connection(idempotent):
+            with self._quiet_connection(idempotent=operation not in _SENT_ONCE):
                 outcome = self._execute_module(
                     module_name=f"remedy.etcd.{module}",
                     module_args={"request": json.dumps(request)},
@@ -143,7 +153,7 @@ class EtcdAction(_Base):  # type: ignore[misc]
             return bool(self.options["route"] == "pod")
         if not self.options["kubeconfig"] or any(self.options[key] for key in ("endpoints", *CREDENTIALS)):
             return False
-        return self._connection.transport == "local" or not host.installations()
+        return self.on_controller or not host.installations()
 
     @contextlib.contextmanager
     def _quiet_connection(self, idempotent: bool) -> Iterator[None]:

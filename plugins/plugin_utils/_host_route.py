@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 from ..module_utils._errors import DiscoveryNeededError
 from ._discovery import hosts
 from ._discovery.installation import Installation
 
-# Runs a private module with a request; the flag says whether sending it twice would be harmless.
-Agent = Callable[[str, dict[str, Any], bool], Any]
 
-_SENT_ONCE = ("defragment", "move_leader", "restart", "add_learner")
+class Agent(Protocol):
+    def __call__(self, module: str, operation: str, arguments: dict[str, Any], **access: Any) -> Any:
+        """Run one operation of a private module on the task's host, and return its value or raise its error."""
 
 
 class HostRoute:
@@ -32,9 +31,8 @@ class HostRoute:
         self.authority: str | None = None
 
     def call(self, operation: str, **arguments: Any) -> Any:
-        request = {"operation": operation, "arguments": arguments, **self.access()}
         try:
-            reply = self._agent("_etcd", request, operation not in _SENT_ONCE)
+            reply = self._agent("_etcd", operation, arguments, **self.access())
         except DiscoveryNeededError as needed:
             self._survey = needed.result["survey"]
             self._discover(needed.result["endpoints"])
@@ -47,7 +45,7 @@ class HostRoute:
 
     def host(self, operation: str, **arguments: Any) -> Any:
         """One call of the private host module."""
-        return self._agent("_host", {"operation": operation, "arguments": arguments}, operation not in _SENT_ONCE)
+        return self._agent("_host", operation, arguments)
 
     def access(self) -> dict[str, Any]:
         """What code on the host needs in order to talk to etcd."""

@@ -11,7 +11,7 @@ from ..module_utils._errors import RemedyError
 from ._discovery.installation import Installation
 from ._discovery.pods import container_named
 from ._host_route import HostRoute
-from ._leases.access import Node
+from ._kubernetes.node import Node
 from ._leases.command import Command
 from ._yaml_text import YamlText
 

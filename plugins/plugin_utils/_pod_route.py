@@ -11,19 +11,19 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ..module_utils._errors import RemedyError, ReplyLostError, TransientError
-from ..module_utils._etcd.client import Reply
+from ..module_utils._etcd.client import SNAPSHOT_CHECKSUM_SIZE, Reply
 from ..module_utils._etcd.connection import Connection
-from ..module_utils._etcd.etcdctl import Etcdctl, connection_flags
+from ..module_utils._etcd.etcdctl import SNAPSHOT_LIMIT, Etcdctl, connection_flags
 from ..module_utils._etcd.operations import Operations
 from ._discovery.installation import Installation, Setting
 from ._discovery.pods import container_named, from_pod, variables_of
 from ._discovery.settings import complete_client
-from ._kube import ApiError, Kube
+from ._kubernetes.api import ApiError, Kube
+from ._kubernetes.objects import path_of
 
 _LAYOUTS = {"openshift-etcd": "app=etcd", "kube-system": "component=etcd"}
 # One fixed name, so that a pod with no way to delete files never holds more than one.
 SNAPSHOT_NAME = "remedy-snapshot.db"
-_TRANSFER_LIMIT = 3600.0
 
 
 @dataclass
@@ -108,13 +108,13 @@ class PodRoute:
     def snapshot_on_node(self, endpoint: str) -> dict[str, Any]:
         """For images with no way to copy a file out: save beside the data, and have etcd's tool read it back."""
         found = self.pod_of(endpoint)
-        Etcdctl(self, self._timeout, endpoint).save_snapshot(found.snapshot_path, _TRANSFER_LIMIT)
+        Etcdctl(self, self._timeout, endpoint).save_snapshot(found.snapshot_path, SNAPSHOT_LIMIT)
         for tool in ("etcdutl", "etcdctl"):
             command = [tool, "snapshot", "status", "--write-out=json", found.snapshot_path]
-            status, output, errors = self.execute(found, command, _TRANSFER_LIMIT)
+            status, output, errors = self.execute(found, command, SNAPSHOT_LIMIT)
             if status == 0:
                 facts = json.loads(output)
-                return {"revision": facts["revision"], "size": facts["totalSize"] + 32}
+                return {"revision": facts["revision"], "size": facts["totalSize"] + SNAPSHOT_CHECKSUM_SIZE}
             if status != 127:
                 break
         raise RemedyError(f"The snapshot on {found.node} failed its check: {errors.strip()[-300:]}")
@@ -154,7 +154,7 @@ class _PodEtcdctl(Etcdctl):
         try:
             super().save_snapshot(found.snapshot_path, timeout)
             with open(path, "wb") as file:
-                self._route.execute(found, ["cat", found.snapshot_path], _TRANSFER_LIMIT, sink=file.write)
+                self._route.execute(found, ["cat", found.snapshot_path], SNAPSHOT_LIMIT, sink=file.write)
         finally:
             with contextlib.suppress(RemedyError):
                 self._route.execute(found, ["rm", "-f", found.snapshot_path, f"{found.snapshot_path}.part"], timeout)
@@ -169,7 +169,7 @@ def _find_pods(kube: Kube) -> list[EtcdPod]:
     refusals = []
     for namespace, selector in _LAYOUTS.items():
         try:
-            pods = list(kube.items(f"/api/v1/namespaces/{namespace}/pods", labelSelector=selector))
+            pods = list(kube.items(path_of("Pod", namespace), labelSelector=selector))
         except ApiError as error:
             # A narrow role covers only the namespace of its own platform.
             refusals.append(error)

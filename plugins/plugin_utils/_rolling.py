@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import uuid
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from ..module_utils._errors import GatewayUnavailableError, RemedyError, ReplyLostError, TransientError
 from ..module_utils._host.journal import path_for
-from ..module_utils._host.services import HostMember
 from ..module_utils._quantities import MIB
 from ._cluster import Cluster, Member
 from ._discovery.installation import Installation
@@ -133,19 +132,12 @@ class LocalMember:
 
     def _request(self, member: Member, installation: Installation, job: Job, start_timeout: float) -> dict[str, Any]:
         self.host.discover()
-        host_member = HostMember(
-            name=member.name,
-            endpoint=member.endpoint or installation.client_urls[0],
-            runs_under=installation.runs_under,
-            unit=installation.unit or "",
-            data_dir=installation.data_dir or "",
-            container_data_dir=installation.container_data_dir,
-        )
+        endpoint = member.endpoint or installation.client_urls[0]
         return {
             "id": uuid.uuid4().hex,
             "kind": job.kind,
             "options": job.options,
-            "member": asdict(host_member),
+            "member": installation.for_host() | {"name": member.name, "endpoint": endpoint},
             "start_timeout": start_timeout,
         }
 

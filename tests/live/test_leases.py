@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 from ansible_collections.remedy.etcd.plugins.module_utils._errors import RemedyError
-from ansible_collections.remedy.etcd.plugins.plugin_utils._kube import Kube
+from ansible_collections.remedy.etcd.plugins.plugin_utils._kubernetes.api import Kube
 from ansible_collections.remedy.etcd.plugins.plugin_utils._leases.holding import LeaseWatch, NotInEffectError
 from ansible_collections.remedy.etcd.plugins.plugin_utils._leases.live import LiveTuning
 from ansible_collections.remedy.etcd.plugins.plugin_utils._leases.timings import Goal, Timings

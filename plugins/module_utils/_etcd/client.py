@@ -8,6 +8,7 @@ from .._errors import NoSpaceError, RemedyError, ReplyLostError, TransientError
 
 Reply = dict[str, Any]
 
+SNAPSHOT_CHECKSUM_SIZE = 32
 QUORUM_LOST = "is up with no leader, so quorum is lost"
 
 _NOT_STARTED = ("no leader", "not leader", "too many requests", "unhealthy cluster", "in sync with leader")

@@ -15,7 +15,7 @@ from .connection import Connection
 
 # etcdctl ends itself at its own timeouts; this only covers one that hangs.
 _GRACE = 10.0
-_SNAPSHOT_LIMIT = 3600.0
+SNAPSHOT_LIMIT = 3600.0
 
 
 class Runner(Protocol):
@@ -122,7 +122,7 @@ class Etcdctl:
 
     def save_snapshot(self, path: str, timeout: float) -> None:
         # Here the timeout covers the whole transfer, not a silence within it.
-        self._run("snapshot", "save", path, timeout=max(timeout, _SNAPSHOT_LIMIT))
+        self._run("snapshot", "save", path, timeout=max(timeout, SNAPSHOT_LIMIT))
 
     def add_learner(self, name: str, peer_urls: list[str]) -> Reply:
         return dict(self._json("member", "add", "--learner", f"--peer-urls={','.join(peer_urls)}", "--", name))

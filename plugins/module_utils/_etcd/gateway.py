@@ -13,14 +13,13 @@ from http.client import HTTPResponse
 
 from .._errors import GatewayUnavailableError, RemedyError, ReplyLostError, TransientError
 from . import http
-from .client import Reply, server_error
+from .client import SNAPSHOT_CHECKSUM_SIZE, Reply, server_error
 from .connection import Connection
 
 _WANTS_TOKEN = ("user name is empty", "invalid auth token", "revision of auth store is old")
 _MAX_REPLY = 2**24
 # Handshakes are most of a look's cost, so these share one. A change dials afresh: then a failed dial means not sent.
 _LOOKS = ("maintenance/status", "kv/range", "cluster/member/list")
-_CHECKSUM_SIZE = 32
 
 
 @dataclass
@@ -91,7 +90,7 @@ class Gateway:
                     raise server_error(self.endpoint, message["error"].get("message", ""))
                 written = file.write(base64.b64decode(message["result"].get("blob", "")))
         # A stream that is cut between two lines ends without an error, but also without its checksum.
-        if written != _CHECKSUM_SIZE:
+        if written != SNAPSHOT_CHECKSUM_SIZE:
             raise ReplyLostError(f"{self.endpoint} broke off the snapshot")
 
     def add_learner(self, name: str, peer_urls: list[str]) -> Reply:

@@ -8,8 +8,8 @@ import struct
 from typing import Any, BinaryIO
 
 from .._errors import RemedyError
+from .client import SNAPSHOT_CHECKSUM_SIZE
 
-_DIGEST_SIZE = 32
 _CHUNK = 2**20
 _PAGE_HEADER = 16
 _ELEMENT = 16
@@ -19,12 +19,13 @@ _LEAF = 2
 def inspect(path: str) -> dict[str, Any]:
     """Check the checksum in constant memory, and return path, size, sha256 and revision."""
     size = os.path.getsize(path)
+    content = size - SNAPSHOT_CHECKSUM_SIZE
     digest = hashlib.sha256()
     with open(path, "rb") as file:
-        for offset in range(0, size - _DIGEST_SIZE, _CHUNK):
-            digest.update(file.read(min(_CHUNK, size - _DIGEST_SIZE - offset)))
+        for offset in range(0, content, _CHUNK):
+            digest.update(file.read(min(_CHUNK, content - offset)))
         trailer = file.read()
-        if size <= _DIGEST_SIZE or trailer != digest.digest():
+        if content <= 0 or trailer != digest.digest():
             raise RemedyError("The snapshot does not match its checksum, so it was not kept. Take it again.")
         digest.update(trailer)
         return {"path": path, "size": size, "sha256": digest.hexdigest(), "revision": _revision(file)}

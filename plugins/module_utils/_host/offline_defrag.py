@@ -9,12 +9,10 @@ import shutil
 import subprocess
 
 from .._errors import RemedyError
-from .._files import sync
+from .._files import SELINUX_LABEL, label_of, sync
 from .change import Change
 from .journal import STATE_FOLDER
 from .processes import run
-
-_LABEL = "security.selinux"
 
 
 class OfflineDefrag(Change):
@@ -40,9 +38,8 @@ class OfflineDefrag(Change):
 
     def prepare(self) -> None:
         status = os.stat(self._database)
-        self.notes.update(uid=status.st_uid, gid=status.st_gid, mode=status.st_mode & 0o7777, label=None)
-        with contextlib.suppress(OSError):
-            self.notes["label"] = os.getxattr(self._database, _LABEL).decode()
+        label = (label_of(self._database) or b"").decode() or None
+        self.notes.update(uid=status.st_uid, gid=status.st_gid, mode=status.st_mode & 0o7777, label=label)
         self.save_notes()
         if self._tool_is_in_container:
             # It disappears with the container.
@@ -94,5 +91,5 @@ class OfflineDefrag(Change):
         os.chown(self._database, self.notes["uid"], self.notes["gid"])
         os.chmod(self._database, self.notes["mode"])
         if self.notes["label"]:
-            os.setxattr(self._database, _LABEL, self.notes["label"].encode())
+            os.setxattr(self._database, SELINUX_LABEL, self.notes["label"].encode())
         sync(os.path.dirname(self._database))

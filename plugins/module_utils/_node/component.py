@@ -20,7 +20,8 @@ from .._files import read_exact, write_atomically
 from .._host import journal
 from .._host.jobs import detached, host_lock
 from .._host.processes import Process, find_processes, read_text
-from .kubernetes import MANIFESTS, watched_folders
+from .._host.survey import MANIFESTS
+from .kubernetes import watched_folders
 
 _STEADY_WITH_PROBE, _STEADY_WITHOUT = 3.0, 10.0
 _CRASHES = 3

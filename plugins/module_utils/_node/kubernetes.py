@@ -11,8 +11,7 @@ import subprocess
 from typing import Any
 
 from .._host.processes import find_processes, read_text
-
-MANIFESTS = "/etc/kubernetes/manifests"
+from .._host.survey import MANIFESTS
 
 _KUBECONFIGS = ("/etc/kubernetes/admin.conf", "/etc/rancher/k3s/k3s.yaml", "/etc/rancher/rke2/rke2.yaml")
 _KUBECTL_FOLDERS = ("/usr/local/bin", "/usr/bin", "/opt/bin", "/var/lib/rancher/rke2/bin")

@@ -8,12 +8,11 @@ import shutil
 import stat
 
 from .._errors import RemedyError
-from .._files import copy_identity, sync
+from .._files import SELINUX_LABEL, copy_identity, label_of, sync
 from .._quantities import MIB
 from .layout import is_kept_aside
 
 _BLOCK = MIB // 4
-_LABEL = "security.selinux"
 
 
 def entries(folder: str) -> list[str]:
@@ -112,12 +111,5 @@ def _keep_identity(source: str, target: str) -> None:
     copy_identity(source, target)
     status = os.stat(source)
     os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
-    if (label := _label(source)) and label != _label(target):
-        os.setxattr(target, _LABEL, label)
-
-
-def _label(path: str) -> bytes | None:
-    try:
-        return os.getxattr(path, _LABEL)
-    except OSError:
-        return None
+    if (label := label_of(source)) and label != label_of(target):
+        os.setxattr(target, SELINUX_LABEL, label)

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterable
 
 from ...module_utils._errors import RemedyError
 from ...module_utils._etcd.connection import parse_endpoints
 from .._cluster import Cluster, Member
+from .._discovery.hosts import apiserver_endpoints
 from .._discovery.installation import Installation
+from .._discovery.pods import etcd_servers_of
 from .._etcd import Etcd
 from .._guard import Guard
+from .._hosts import HostFacts
+from .._kubernetes.api import ApiError, Kube
+from .._kubernetes.objects import path_of
 from .._rolling import Job, LocalMember
 
 _ONLINE = "Use the online strategy."
@@ -29,10 +35,11 @@ def pinned_apiserver(installation: Installation, local: Iterable[list[str]], rem
 class Drain:
     stalls_clients = False
 
-    def __init__(self, etcd: Etcd, guard: Guard, local: list[list[str]], remote: list[list[str]]) -> None:
+    def __init__(self, etcd: Etcd, guard: Guard, kube: Kube | None, hosts: list[HostFacts]) -> None:
         self._local_member = LocalMember(etcd)
         self._guard = guard
-        self._apiservers = (local, remote)
+        on_hosts = [urls for facts in hosts for urls in facts.get("apiserver_endpoints", [])]
+        self._apiservers = (apiserver_endpoints(self._local_member.host.survey()), on_hosts + _apiservers_in_pods(kube))
 
     def select(self, cluster: Cluster, due: list[Member]) -> list[Member]:
         ours = self._local_member.find(cluster)[0]
@@ -64,3 +71,10 @@ class Drain:
                 f"Or: {_ONLINE.lower()}"
             )
         return Job("offline_defrag", {"tool": tool, "timeout": timeout}, timeout)
+
+
+def _apiservers_in_pods(kube: Kube | None) -> list[list[str]]:
+    with contextlib.suppress(ApiError):
+        pods = kube.items(path_of("Pod", "kube-system"), labelSelector="component=kube-apiserver") if kube else []
+        return [servers.split(",") for pod in pods if (servers := etcd_servers_of(pod))]
+    return []

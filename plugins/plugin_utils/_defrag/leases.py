@@ -8,8 +8,8 @@ from typing import Any
 from ...module_utils._errors import RemedyError
 from ...module_utils._quantities import format_duration
 from .._hosts import HostFacts
-from .._kube import Kube
-from .._leases.access import Node
+from .._kubernetes.api import Kube
+from .._kubernetes.node import Node
 from .._leases.audit import audit, endangered
 from .._leases.tables import some_of
 from .._report import Report

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from ...module_utils._errors import RemedyError
 from ...module_utils._quantities import MIB, format_size
+from ...module_utils._storage.layout import LOG_SEGMENT
 from .._cluster import Cluster, Member
+from .._expressions import unknown_fields
 from .._libraries import require
 
 # Slow for a healthy disk, on purpose: a forecast that is too short costs more than one that is too long.
 _ASSUMED_BYTES_PER_SECOND = 50 * MIB
 _SLOWEST_BYTES_PER_SECOND = 5 * MIB
-_LOG_SEGMENT = 64 * MIB
 _DISARM_BELOW = 0.95
 
 # What can go wrong, and by minor version the first patch that has the fix.
@@ -57,9 +57,8 @@ class Criteria:
         example = "Write it like: db_size > `500000000` && unused_percent > `30`"
         try:
             expression = jmespath.compile(self.rule)
-            # JMESPath reads a misspelt field as null, which would quietly turn the rule off.
-            for name in set(_fields_in(expression.parsed)) - set(fields):
-                raise RemedyError(f"rule: a member has no field {name!r}. Its fields are {', '.join(fields)}.")
+            if unknown := unknown_fields(expression, fields):
+                raise RemedyError(f"rule: a member has no field {unknown[0]!r}. Its fields are {', '.join(fields)}.")
             verdict = expression.search(fields)
         except (jmespath.exceptions.JMESPathError, TypeError) as error:
             raise RemedyError(
@@ -68,14 +67,6 @@ class Criteria:
         if not isinstance(verdict, bool):
             raise RemedyError(f"rule: {self.rule!r} must give a boolean, but gave {verdict!r}. {example}")
         return verdict
-
-
-def _fields_in(node: dict[str, Any]) -> Iterator[str]:
-    if node["type"] == "field":
-        yield node["value"]
-    for child in node["children"]:
-        if isinstance(child, dict):
-            yield from _fields_in(child)
 
 
 def due_members(cluster: Cluster, criteria: Criteria, finished: Collection[str] = ()) -> list[Member]:
@@ -111,7 +102,7 @@ def scaled_timeout(member: Member, forecast: float) -> float:
 
 def room_needed(member: Member) -> int:
     """The copy, whose pages are nine tenths full, and the next log segment."""
-    return int(member.db_size_in_use * 1.1) + _LOG_SEGMENT
+    return int(member.db_size_in_use * 1.1) + LOG_SEGMENT
 
 
 def known_bugs(version: str) -> list[str]:

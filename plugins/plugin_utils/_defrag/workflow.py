@@ -10,20 +10,18 @@ from ...module_utils._errors import RemedyError
 from ...module_utils._quantities import format_duration, format_size
 from .. import _gate as gate
 from .._cluster import Cluster, Member
-from .._discovery.pods import command_words
-from .._discovery.settings import from_flags
 from .._etcd import Etcd
 from .._guard import Guard
 from .._hosts import HostFacts, describe_hosts
-from .._kube import ApiError, Kube
+from .._kubernetes.api import Kube
 from .._leadership import choose_successor, hand_over
-from .._openshift import DefragController
 from .._rolling import LocalMember, require_same_data
 from . import nospace, policy, risks
 from .drain import Drain
 from .leases import LeaseCheck
 from .ledger import Ledger
 from .online import Online
+from .openshift import DefragController
 
 
 @dataclass(frozen=True)
@@ -126,7 +124,9 @@ class Defrag:
         for member in due:
             self._strategy.check(cluster, member, self._timeout(member))
         gate.require_redundancy(cluster, self._options.allow_downtime)
-        self._leases.note_host(self._learn_hosts(cluster))
+        seen = describe_hosts(self._etcd.route, cluster)
+        self._hosts = {facts["member_id"]: facts for facts in [*self._options.hosts, *seen] if "member_id" in facts}
+        self._leases.note_host(seen)
         for warning in [*risks.require_room(due, self._hosts), *risks.version_warnings(due)]:
             self._report.warn(warning)
         if blind := [member.name for member in cluster.voters if member.defrag_count is None]:
@@ -207,23 +207,7 @@ class Defrag:
         if cluster.alarmed("NOSPACE"):
             self._report.warn("NOSPACE is cured online: writes fail already, so a drain would spare nobody.")
             return
-        local = [urls for facts in self._learn_hosts(cluster) for urls in facts["apiserver_endpoints"]]
-        remote = [urls for facts in self._options.hosts for urls in facts.get("apiserver_endpoints", [])]
-        self._strategy = Drain(self._etcd, self._guard, local, remote + self._apiservers_in_pods())
-
-    def _learn_hosts(self, cluster: Cluster) -> list[HostFacts]:
-        seen = describe_hosts(self._etcd.route, cluster)
-        self._hosts = {facts["member_id"]: facts for facts in [*self._options.hosts, *seen] if "member_id" in facts}
-        return seen
-
-    def _apiservers_in_pods(self) -> list[list[str]]:
-        lists = []
-        with contextlib.suppress(ApiError):
-            path, selector = "/api/v1/namespaces/kube-system/pods", "component=kube-apiserver"
-            for pod in self._kube.items(path, labelSelector=selector) if self._kube else []:
-                if servers := from_flags(command_words(pod["spec"]["containers"][0]), "").get("etcd-servers"):
-                    lists.append(servers.value.split(","))
-        return lists
+        self._strategy = Drain(self._etcd, self._guard, self._kube, self._options.hosts)
 
     def _openshift_controller(self) -> DefragController | None:
         if self._kube is None:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from dataclasses import fields, replace
 
 from ...module_utils._quantities import GIB
+from .._cluster import DEFAULT_QUOTA
 from . import measures
 from .elections import elections
 from .findings import Commands
@@ -14,7 +15,7 @@ from .observations import Event, Observations, Reading
 from .stamps import in_order
 from .thresholds import Thresholds
 
-DEFAULT_QUOTA, OPENSHIFT_QUOTA = 2 * GIB, 8 * GIB
+OPENSHIFT_QUOTA = 8 * GIB
 PLANNED = ("stopped", "restarted", "first_start", "hand_over")
 
 

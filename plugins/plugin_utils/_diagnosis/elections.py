@@ -15,7 +15,6 @@ _PEER_EXIT = 10
 
 @dataclass
 class Election:
-    term: int
     event: Event
     explanation: str | None = None
 
@@ -31,7 +30,7 @@ def elections(events: list[Event]) -> list[Election]:
             # A member that starts is told of the present leader, or elects the first one.
             explanation = "a member started" if event.member in starting else None
             starting.discard(event.member)
-            by_term.setdefault(event.numbers[0], Election(event.numbers[0], event, explanation))
+            by_term.setdefault(event.numbers[0], Election(event, explanation))
     for event in events:
         if event.kind == "hand_over" and event.numbers and (election := by_term.get(event.numbers[0] + 1)):
             election.explanation = "leadership was handed over"

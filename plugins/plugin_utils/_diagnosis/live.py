@@ -17,8 +17,8 @@ from .._cluster import Cluster, Member
 from .._discovery.installation import Installation
 from .._etcd import Etcd
 from .._host_route import Agent, HostRoute
-from .._kube import Kube
-from .._leases.access import Node
+from .._kubernetes.api import Kube
+from .._kubernetes.node import Node
 from .._libraries import require
 from . import metrics
 from .findings import listed
@@ -159,7 +159,7 @@ class LiveLook:
                 self._seen.cannot_tell(f"When the {name} expires: it could not be read.")
 
     def _call(self, operation: str, **arguments: Any) -> Any:
-        return self._agent("_evidence", {"operation": operation, "arguments": arguments}, True)
+        return self._agent("_evidence", operation, arguments)
 
 
 def _installations(route: HostRoute, cluster: Cluster | None) -> dict[str, Installation]:
@@ -173,7 +173,11 @@ def _reading(member: Member, obstacle: str | None) -> Reading:
         place = Place(quote=printable(obstacle or member.problem))
         return Reading(member.name, place, member.id, member.endpoint, reachable=False)
     return Reading(
-        *(member.name, Place(), member.id, member.endpoint, member.version),
+        member.name,
+        Place(),
+        id=member.id,
+        endpoint=member.endpoint,
+        version=member.version,
         reachable=True,
         is_leader=member.is_leader,
         has_leader=member.leader_id is not None,

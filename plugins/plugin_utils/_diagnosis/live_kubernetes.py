@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import re
 import time
-from datetime import datetime
-from typing import Any
 
 from ...module_utils._errors import RemedyError, TransientError
-from .._kube import ApiError, Kube
+from .._kubernetes.api import ApiError, Kube
+from .._kubernetes.objects import Object, elects_a_leader, moment_of, path_of
 from .observations import Event, Observations, Operator, Place
 from .reader import read_recent_log
 from .text import printable
@@ -19,8 +17,6 @@ MAX_LINES = 10_000
 _ETCD_NAMESPACES = ("kube-system", "openshift-etcd")
 _OPENSHIFT_NAMESPACES = ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "etcd")
 _ASKED_TO_STOP = (0, 143)
-
-Object = dict[str, Any]
 
 
 class KubernetesLook:
@@ -60,16 +56,16 @@ class KubernetesLook:
                     self._seen.operators.append(Operator(name, condition["status"] == "True", message, Place()))
 
     def _leases(self) -> None:
-        leases = [lease for lease in self._kube.items("/apis/coordination.k8s.io/v1/leases") if lease.get("spec")]
+        leases = [lease for lease in self._kube.items(path_of("Lease")) if lease.get("spec")]
         # The newest renewal is the cluster's own clock, which the controller's may differ from.
-        renewals = sorted(_moment(lease["spec"].get("renewTime")) for lease in leases)
+        renewals = sorted(moment_of(lease["spec"].get("renewTime")) for lease in leases)
         now = min(renewals[-1], self._now) if renewals else self._now
-        for lease in filter(_elects_a_leader, leases):
+        for lease in filter(elects_a_leader, leases):
             spec, namespace = lease["spec"], lease["metadata"]["namespace"]
             name, duration = f"{namespace}/{lease['metadata']['name']}", spec.get("leaseDurationSeconds", 0)
             self._namespaces.add(namespace)
             self._seen.lease_seconds[name] = duration
-            expiry, acquired = _moment(spec.get("renewTime")) + duration, _moment(spec.get("acquireTime"))
+            expiry, acquired = moment_of(spec.get("renewTime")) + duration, moment_of(spec.get("acquireTime"))
             if spec.get("holderIdentity") and now - self._since < expiry < now:
                 text = f"{spec['holderIdentity']} stopped renewing Lease {name}, and its {duration} s have run out"
                 self._add("lease_lost", "", expiry - duration, text, name)
@@ -78,7 +74,7 @@ class KubernetesLook:
 
     def _pods(self) -> None:
         for namespace in sorted(self._namespaces, key=lambda name: (name not in _ETCD_NAMESPACES, name)):
-            for pod in self._kube.items(f"/api/v1/namespaces/{namespace}/pods"):
+            for pod in self._kube.items(path_of("Pod", namespace)):
                 for status in pod.get("status", {}).get("containerStatuses", []):
                     self._container(pod, status)
 
@@ -88,7 +84,7 @@ class KubernetesLook:
         node = pod["spec"].get("nodeName", metadata["name"])
         member = node if is_etcd else f"{container} on {node}"
         ended = status.get("lastState", {}).get("terminated") or {}
-        finished = _moment(ended.get("finishedAt"))
+        finished = moment_of(ended.get("finishedAt"))
         restarted = finished > self._now - self._since
         if is_etcd and restarted and ended.get("exitCode") not in _ASKED_TO_STOP:
             text = f"etcd in {metadata['name']} ended: {ended.get('reason')}, exit code {ended.get('exitCode')}"
@@ -110,7 +106,7 @@ class KubernetesLook:
         query = {"container": container, "previous": str(previous).lower(), "timestamps": "true"}
         query |= {"sinceSeconds": f"{self._since:.0f}", "tailLines": str(MAX_LINES)}
         try:
-            content = self._kube.request("GET", f"/api/v1/namespaces/{namespace}/pods/{name}/log", query=query)
+            content = self._kube.request("GET", path_of("Pod", namespace, name) + "/log", query=query)
         except (ApiError, TransientError) as error:
             self._seen.cannot_tell(f"What {title} says: {error}")
             return False
@@ -120,24 +116,12 @@ class KubernetesLook:
     def _probes(self) -> None:
         for namespace in self._namespaces.intersection(_ETCD_NAMESPACES):
             selector = "involvedObject.fieldPath=spec.containers{etcd}"
-            for event in self._kube.items(f"/api/v1/namespaces/{namespace}/events", fieldSelector=selector):
-                moment, message = (
-                    _moment(event.get("lastTimestamp") or event.get("eventTime")),
-                    event.get("message", ""),
-                )
+            for event in self._kube.items(path_of("Event", namespace), fieldSelector=selector):
+                moment = moment_of(event.get("lastTimestamp") or event.get("eventTime"))
+                message = event.get("message", "")
                 if moment > self._now - self._since and "liveness probe" in message.lower():
                     kind = "probe_kill" if event.get("reason") == "Killing" else "probe_failed"
                     self._add(kind, event["involvedObject"]["name"], moment, message)
 
     def _add(self, kind: str, member: str, moment: float, text: str, subject: str = "") -> None:
         self._seen.events.append(Event(kind, Place(quote=printable(text)), member, moment, subject))
-
-
-def _elects_a_leader(lease: Object) -> bool:
-    metadata = lease["metadata"]
-    identity = any("identity" in label or label == "k8s.io/component" for label in metadata.get("labels", {}))
-    return metadata["namespace"] != "kube-node-lease" and not identity
-
-
-def _moment(stamp: str | None) -> float:
-    return datetime.fromisoformat(re.sub("Z$", "+00:00", stamp)).timestamp() if stamp else 0.0

@@ -35,9 +35,9 @@ def flatten(text: str) -> str:
     return _GAP.sub("", _BETWEEN_DIGITS.sub("~", text))
 
 
-def pattern(expression: str, flags: int = 0) -> re.Pattern[str]:
+def pattern(expression: str) -> re.Pattern[str]:
     """A regular expression for flat text. The spaces in it are only for the reader."""
-    return re.compile(expression, re.VERBOSE | re.ASCII | flags)
+    return re.compile(expression, re.VERBOSE | re.ASCII)
 
 
 def sketch(text: bytes) -> bytes:

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from ...module_utils._errors import RemedyError
 from .installation import Installation, Setting
-from .pods import command_words, container_named, from_pod
+from .pods import etcd_servers_of, from_pod
 from .settings import client_from_variables, complete_client, from_config, from_environment, from_flags, load_mapping
 
 Survey = dict[str, Any]
@@ -57,12 +57,8 @@ def choose(found: list[Installation], endpoints: list[str], privileged: bool) ->
 
 def apiserver_endpoints(survey: Survey) -> list[list[str]]:
     """The etcd endpoints of each apiserver on the host, running or not."""
-    lists = [text for text in survey["apiservers"] if text]
-    for text in survey["manifests"].values():
-        container = container_named(load_mapping(text), "kube-apiserver") or {}
-        if servers := from_flags(command_words(container), "").get("etcd-servers"):
-            lists.append(servers.value)
-    return [text.split(",") for text in dict.fromkeys(lists)]
+    declared = [etcd_servers_of(load_mapping(text)) for text in survey["manifests"].values()]
+    return [text.split(",") for text in dict.fromkeys([*survey["apiservers"], *declared]) if text]
 
 
 def _from_manifests(survey: Survey) -> list[Installation]:

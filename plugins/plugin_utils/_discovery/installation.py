@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import posixpath
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from ...module_utils._errors import RemedyError
 from ...module_utils._etcd.connection import parse_endpoints
+from ...module_utils._host.services import HostMember
 from .._cluster import Member
 
 
@@ -42,7 +43,6 @@ class Installation:
     volumes: dict[str, str] | None = None
     tools: dict[str, str] = field(default_factory=dict)
     liveness_seconds: float | None = None
-    liveness_path: str | None = None
     duplicate_manifests: list[str] = field(default_factory=list)
 
     def value(self, flag: str, default: str = "") -> str:
@@ -103,6 +103,18 @@ class Installation:
             "http_urls": dict.fromkeys(self.client_urls, http[0]) if http else {},
             "etcdctl": self.tools.get("etcdctl"),
         }
+
+    def for_host(self) -> dict[str, Any]:
+        """What a job on the host needs in order to stop and start it."""
+        member = HostMember(
+            name=self.name,
+            endpoint=self.client_urls[0],
+            runs_under=self.runs_under,
+            unit=self.unit or "",
+            data_dir=self.data_dir or "",
+            container_data_dir=self.container_data_dir,
+        )
+        return asdict(member)
 
     def as_result(self) -> dict[str, Any]:
         connection = self.connection()

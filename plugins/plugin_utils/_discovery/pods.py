@@ -24,6 +24,12 @@ def command_words(container: dict[str, Any]) -> list[str]:
     return [word.strip("\"'") for word in re.findall(r"--[\w-]+=\S+", call) if "$" not in word]
 
 
+def etcd_servers_of(pod: dict[str, Any]) -> str | None:
+    """The value of --etcd-servers, if this is an apiserver's pod."""
+    servers = from_flags(command_words(container_named(pod, "kube-apiserver") or {}), "").get("etcd-servers")
+    return servers.value if servers else None
+
+
 def variables_of(container: dict[str, Any]) -> dict[str, str]:
     return {entry["name"]: str(entry.get("value", "")) for entry in container.get("env") or []}
 
@@ -51,5 +57,4 @@ def from_pod(pod: dict[str, Any], origin: str) -> Installation | None:
     if probe := container.get("livenessProbe"):
         attempt = max(probe.get("timeoutSeconds", 1), probe.get("periodSeconds", 10))
         installation.liveness_seconds = attempt * probe.get("failureThreshold", 3)
-        installation.liveness_path = (probe.get("httpGet") or {}).get("path")
     return installation

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import contextlib
-import datetime
+import time
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
-from .._kube import ApiError, Kube
+from .._kubernetes.api import ApiError, Kube
+from .._kubernetes.objects import NODE_HEARTBEATS, Object, elects_a_leader, moment_of, path_of
 from . import timings
 from .command import Reading
-from .objects import Objects, path_of
+from .lookup import Objects
 from .owners import owner_of
-from .pods import Object, PodIndex, electing_container, holder_of
+from .pods import PodIndex, electing_container, holder_of
 
-_HEARTBEATS = "kube-node-lease"
 # The libraries' own defaults, by the one value that a Lease shows.
 _USUAL = {profile.lease_duration: profile.as_dict() for profile in timings.PROFILES.values()}
 _SOURCES = ("unknown", "assumed", "flags", "config", "defaults")
-_ABANDONED_AFTER = datetime.timedelta(hours=1)
+_ABANDONED_AFTER = 3600.0
 
 
 def audit(
@@ -26,8 +26,8 @@ def audit(
 ) -> list[dict[str, Any]]:
     """The `leases` of `lease_info`. Raises RemedyError if the Leases themselves cannot be listed."""
     objects = Objects(kube, namespaces)
-    listed = objects.all("Lease", fieldSelector=f"metadata.namespace!={_HEARTBEATS}")
-    leases = [lease for lease in listed if _is_election(lease)]
+    listed = objects.all("Lease", fieldSelector=f"metadata.namespace!={NODE_HEARTBEATS}")
+    leases = [lease for lease in listed if elects_a_leader(lease)]
     pods = PodIndex(leases)
     with objects.where_allowed("Pod"):
         pods.add(objects.all("Pod") if leases else [])
@@ -45,13 +45,6 @@ def audit(
 def endangered(leases: Iterable[Mapping[str, Any]], stall: float) -> list[str]:
     """`namespace/name` of the leases in use that an API stall of this length could cost."""
     return [f"{one['namespace']}/{one['name']}" for one in leases if one["active"] and timings.at_risk(one, stall)]
-
-
-def _is_election(lease: Object) -> bool:
-    metadata = lease["metadata"]
-    labels = metadata.get("labels", {})
-    is_apiserver = "apiserver.kubernetes.io/identity" in labels or labels.get("k8s.io/component") == "kube-apiserver"
-    return not is_apiserver and all(owner["kind"] != "Node" for owner in metadata.get("ownerReferences", []))
 
 
 def _describe(lease: Object, pod: Object | None, objects: Objects) -> dict[str, Any]:
@@ -103,7 +96,4 @@ def _identity(workload: Object) -> dict[str, str]:
 
 
 def _renewed_lately(spec: Mapping[str, Any]) -> bool:
-    if not spec.get("renewTime"):
-        return True
-    renewed = datetime.datetime.fromisoformat(spec["renewTime"].replace("Z", "+00:00"))
-    return datetime.datetime.now(datetime.timezone.utc) - renewed < _ABANDONED_AFTER
+    return not spec.get("renewTime") or time.time() - moment_of(spec["renewTime"]) < _ABANDONED_AFTER

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._discovery.settings import load_mapping
+from .._kubernetes.objects import WORKLOAD_KINDS
 from .command import Command
-from .objects import WORKLOAD_KINDS
 from .pods import is_on_node
 from .programs import PROGRAMS
 

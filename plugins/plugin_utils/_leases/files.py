@@ -11,18 +11,18 @@ from typing import Any
 
 from ...module_utils._errors import RemedyError, ReplyLostError, TransientError
 from .._discovery.settings import from_flags, load_mapping
-from .._kube import Kube
-from .._kubeadm import keep_across_upgrades
+from .._kubernetes.api import Kube
+from .._kubernetes.kubeadm import keep_across_upgrades
+from .._kubernetes.node import Node
+from .._kubernetes.objects import Object, path_of
 from .._report import Report
 from .._retry import retrying
 from .._yaml_text import YamlText
-from .access import Node
 from .command import Command
 from .holding import LeaseWatch, NotInEffectError
 from .manifest import Edit, edit_manifest, liveness_probe, signs_of
-from .objects import path_of
 from .owners import KUBEADM_SECTIONS
-from .pods import Object, config_volume, election_section, is_on_node
+from .pods import config_volume, election_section, is_on_node
 from .programs import field_of_flag
 from .timings import PROFILES, go_duration
 from .tuning import Request, weigh

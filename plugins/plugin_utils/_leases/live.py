@@ -10,15 +10,15 @@ from collections.abc import Callable
 from typing import Any
 
 from ...module_utils._errors import RemedyError, ReplyLostError, TransientError
-from .._kube import ApiError, Kube
-from .._kubeadm import replace_object
+from .._kubernetes.api import ApiError, Kube
+from .._kubernetes.objects import Object, is_ready, path_of
 from .._report import Report
 from .._retry import retrying
 from . import rollout
 from .holding import LeaseWatch
-from .objects import Objects, path_of
+from .lookup import Objects
 from .owners import owner_of
-from .pods import Object, PodIndex, holder_of
+from .pods import PodIndex, holder_of
 from .timings import FIELDS
 from .tuning import Request, Tuning, choose_container, pod_spec_of, refuse_operator, tune_container, weigh
 
@@ -143,7 +143,7 @@ class LiveTuning:
         try:
             # A StatefulSet waits for a broken pod to become ready, even to replace it.
             for pod in self._pods(workload) if workload["kind"] == "StatefulSet" else []:
-                if not rollout.is_current(pod, self._get()) and not rollout.is_ready(pod):
+                if not rollout.is_current(pod, self._get()) and not is_ready(pod):
                     self._kube.request("DELETE", path_of("Pod", self._namespace, pod["metadata"]["name"]))
             self._await_rollout(timeout)
             state = "are back and running"
@@ -162,7 +162,7 @@ class LiveTuning:
             workload = self._get()
             if change(workload):
                 if not self._report.check_mode:
-                    replace_object(self._kube, self._path, workload)
+                    self._kube.replace(self._path, workload)
                 self._report.changed = True
             return workload
 

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils._errors import RemedyError
+from .._kubernetes.objects import WORKLOAD_KINDS, Object
 from .._yaml_text import YamlText
 from .command import Command
-from .objects import WORKLOAD_KINDS
 from .owners import Owner, owner_of
-from .pods import Object
 from .tuning import (
     ConfigReader,
     Request,

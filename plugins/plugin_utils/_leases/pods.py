@@ -9,9 +9,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .._discovery.settings import load_mapping
+from .._kubernetes.objects import Object
 from .command import Command
-
-Object = dict[str, Any]
 
 _HOSTNAME_LIMIT = 63
 _ELECTION_SECTIONS = ("leaderElection", "leaderElectionConfig")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .pods import Object
+from .._kubernetes.objects import Object, is_ready
 from .tuning import pod_spec_of
 
 _CRASHES = 2
@@ -58,12 +58,6 @@ def is_current(pod: Object, workload: Object) -> bool:
 
 def restarts(pod: Object) -> int:
     return sum(status["restartCount"] for status in pod.get("status", {}).get("containerStatuses", []))
-
-
-def is_ready(pod: Object) -> bool:
-    return any(
-        one["type"] == "Ready" and one["status"] == "True" for one in pod.get("status", {}).get("conditions", [])
-    )
 
 
 def is_crashing(pod: Object) -> bool:

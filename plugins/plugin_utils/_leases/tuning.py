@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils._errors import RemedyError
+from .._kubernetes.objects import Object
 from .._report import Report
 from .command import Command, seconds_in
 from .owners import Owner
-from .pods import Object
 from .programs import CONFIG_KEYS
 from .timings import PROFILES, Goal, Known, Timings, consequences, go_duration
 

@@ -14,7 +14,7 @@ from .._guard import Guard
 from .._retry import retrying
 from .._rolling import Job, LocalMember
 from .choice import RAMDISK_RISK, Choice
-from .members import for_host, require_one_directory
+from .members import require_one_directory
 
 # The disk that is being left may be very slow.
 _SLOWEST_COPY = 2 * MIB
@@ -67,7 +67,7 @@ class DataMove:
             raise RemedyError(f"{member.name} has no quota, so no ramdisk is large enough. Set quota-backend-bytes.")
         wish = {**asdict(choice), "quota": quota, "allow_slow_device": self._options.allow_slow_device}
         self._where = {"data_dir": installation.data_dir, "unit": installation.unit}
-        plan = retrying(lambda: host.host("plan_move", member=for_host(installation), wish=wish))
+        plan = retrying(lambda: host.host("plan_move", member=installation.for_host(), wish=wish))
         self._planned = plan["after"]
         self._report.result.update(member=member.name, before=plan["before"], after=plan["before"], downtime_seconds=0)
         for warning in plan["warnings"]:

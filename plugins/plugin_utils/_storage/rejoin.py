@@ -16,11 +16,11 @@ from .._cluster import Cluster, Member
 from .._discovery.installation import Installation
 from .._etcd import Etcd
 from .._guard import Guard
-from .._leases.access import Node
+from .._kubernetes.node import Node
 from .._member_settings import edit_settings
 from .._retry import retrying
 from .._rolling import Job, LocalMember, prove_back, require_restartable
-from .members import for_host, require_one_directory
+from .members import require_one_directory
 
 _OTHER_WAYS_TO_START = ("force-new-cluster", "discovery", "discovery-srv")
 _SLOWEST_TRANSFER = 5 * MIB
@@ -152,7 +152,7 @@ class Rejoin:
 
     def _hold(self, job: Job) -> None:
         self._step("stop", f"stopping {self._name}, and keeping it from starting")
-        request = {"member": for_host(self._installation), "peers": job.options["peers"]}
+        request = {"member": self._installation.for_host(), "peers": job.options["peers"]}
         retrying(lambda: self._local.host.host("hold_member", **request), 30)
 
     def _replace(self, cluster: Cluster, job: Job) -> None:

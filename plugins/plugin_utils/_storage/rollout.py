@@ -7,12 +7,11 @@ from typing import Any
 
 from ...module_utils._errors import RemedyError, TransientError
 from ...module_utils._quantities import format_duration
-from .._kube import ApiError, Kube
+from .._kubernetes.api import ApiError, Kube
+from .._kubernetes.objects import Object
 from .._report import Report
 from .._retry import retrying
 from .manifest import ANNOTATION, GROUP
-
-Resource = dict[str, Any]
 
 _CONFIGS = f"/apis/{GROUP}/v1/machineconfigs"
 _POOLS = f"/apis/{GROUP}/v1/machineconfigpools"
@@ -21,7 +20,7 @@ _SUPERSEDES = f"{ANNOTATION}supersedes"
 _COUNTS = ("machineCount", "updatedMachineCount", "readyMachineCount", "degradedMachineCount")
 
 
-def pool_state(pool: Resource, config: Resource) -> dict[str, Any]:
+def pool_state(pool: Object, config: Object) -> dict[str, Any]:
     """`pending` says why the rollout is not over, `stuck` why it will not be. `Updated=True` alone can be stale."""
     spec, status, name = pool.get("spec", {}), pool.get("status", {}), config["metadata"]["name"]
     wanted, current = spec.get("configuration", {}), status.get("configuration", {})
@@ -29,7 +28,7 @@ def pool_state(pool: Resource, config: Resource) -> dict[str, Any]:
     raised = {entry["type"]: entry for entry in status.get("conditions") or [] if entry["status"] == "True"}
     faults = [f"{kind}: {entry.get('message') or 'no message'}" for kind, entry in raised.items() if "Degraded" in kind]
 
-    def lists_ours(configuration: Resource) -> bool:
+    def lists_ours(configuration: Object) -> bool:
         return any(source.get("name") == name for source in configuration.get("source") or [])
 
     pending = None
@@ -57,7 +56,7 @@ def pool_state(pool: Resource, config: Resource) -> dict[str, Any]:
     }
 
 
-def require_safe_change(existing: Resource | None, manifest: Resource) -> None:
+def require_safe_change(existing: Object | None, manifest: Object) -> None:
     ours, name = manifest["metadata"]["annotations"], manifest["metadata"]["name"]
     theirs = existing["metadata"].get("annotations", {}) if existing else ours
     if theirs.get(f"{ANNOTATION}format") != ours[f"{ANNOTATION}format"]:
@@ -71,7 +70,7 @@ def require_safe_change(existing: Resource | None, manifest: Resource) -> None:
 
 
 class Rollout:
-    def __init__(self, kube: Kube, report: Report, manifest: Resource, pool: str) -> None:
+    def __init__(self, kube: Kube, report: Report, manifest: Object, pool: str) -> None:
         self._kube = kube
         self._report = report
         self._manifest = manifest
@@ -106,13 +105,13 @@ class Rollout:
                 "itself; run this again to follow it."
             ) from None
 
-    def _read_pool(self) -> Resource:
-        pool: Resource | None = self._kube.get(f"{_POOLS}/{self._pool}")
+    def _read_pool(self) -> Object:
+        pool: Object | None = self._kube.get(f"{_POOLS}/{self._pool}")
         if pool is None:
             raise RemedyError(f"This cluster has no MachineConfigPool {self._pool}. Is it OpenShift? See `oc get mcp`.")
         return pool
 
-    def _write(self, allow_downtime: bool) -> Resource:
+    def _write(self, allow_downtime: bool) -> Object:
         pool, existing = self._read_pool(), self._kube.get(f"{_CONFIGS}/{self._name}")
         state = self._report.result["pool"] = pool_state(pool, existing or self._manifest)
         if existing is None and self._manifest["metadata"]["annotations"][f"{ANNOTATION}backing"] == "original":
@@ -152,7 +151,7 @@ class Rollout:
         self._report.result["pool"] = pool_state(pool, written)
         return written
 
-    def _require_ready(self, pool: Resource, state: dict[str, Any], allow_downtime: bool) -> None:
+    def _require_ready(self, pool: Object, state: dict[str, Any], allow_downtime: bool) -> None:
         total, ready = state["machine_count"], state["ready_machine_count"]
         returning = self._manifest["metadata"]["annotations"][f"{ANNOTATION}backing"] == "original"
         at_once = pool["spec"].get("maxUnavailable", 1)

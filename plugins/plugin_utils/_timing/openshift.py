@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ...module_utils._errors import RemedyError, TransientError
 from .. import _gate as gate
 from .._discovery.pods import from_pod
 from .._etcd import Etcd
 from .._guard import Guard
-from .._kube import Kube
-from .._kubeadm import replace_object
-from .._leases.rollout import is_ready
+from .._kubernetes.api import Kube
+from .._kubernetes.objects import is_ready, path_of
 from .._retry import retrying
 from .policy import PROFILES, Timing, Wish, in_seconds, timing_of
 
@@ -56,14 +53,14 @@ def set_speed(
 def _write(kube: Kube, speed: str) -> None:
     operator = kube.get(_PATH)
     operator["spec"][_FIELD] = speed
-    replace_object(kube, _PATH, operator)
+    kube.replace(_PATH, operator)
     if kube.get(_PATH)["spec"].get(_FIELD) != speed:
         raise RemedyError(f"This OpenShift does not know {_FIELD}. It needs 4.16, or 4.14 with the tech preview.")
 
 
 def _require_rolled_out(kube: Kube, target: Timing) -> None:
     """By the pods themselves: the operator's conditions are stale just after a change."""
-    pods: list[dict[str, Any]] = list(kube.items("/api/v1/namespaces/openshift-etcd/pods", labelSelector="app=etcd"))
+    pods = list(kube.items(path_of("Pod", "openshift-etcd"), labelSelector="app=etcd"))
     expected = len(kube.get(_PATH).get("status", {}).get("nodeStatuses", [])) or len(pods)
     done = [pod for pod in pods if is_ready(pod) and (found := from_pod(pod, "")) and timing_of(found) == target]
     if not pods or len(done) < expected:

@@ -9,9 +9,9 @@ from .._discovery.installation import Installation
 from .._etcd import Etcd
 from .._guard import Guard
 from .._host_route import HostRoute
-from .._kube import Kube
-from .._kubeadm import keep_across_upgrades
-from .._leases.access import Node
+from .._kubernetes.api import Kube
+from .._kubernetes.kubeadm import keep_across_upgrades
+from .._kubernetes.node import Node
 from .._member_settings import edit_settings
 from .._rolling import Job, LocalMember
 from . import openshift, policy

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ....module_utils._errors import RemedyError
+from ..._expressions import unknown_fields
 from ..._libraries import require
 from ..findings import Finding, evidence
 from ..observations import Place
@@ -25,11 +26,10 @@ def check(rules: Sequence[Mapping[str, Any]], facts: Mapping[str, Any]) -> None:
             raise RemedyError(f"rules: {rule['id']!r} will not do as an id. Use a new name in lower_snake_case.")
         taken.add(rule["id"])
         try:
-            names = _fields(jmespath.compile(rule["when"]).parsed)
+            expression = jmespath.compile(rule["when"])
         except jmespath.exceptions.JMESPathError as error:
             raise RemedyError(f"rules: `when` of {rule['id']} is not JMESPath. {error}") from None
-        # JMESPath takes a misspelt name for null, and the rule would keep quiet for ever.
-        if strangers := sorted(names - known):
+        if strangers := unknown_fields(expression, known):
             raise RemedyError(
                 f"rules: {rule['id']} names {', '.join(strangers)}. Choose from {', '.join(sorted(known))}."
             )
@@ -53,10 +53,3 @@ def judge(rule: Mapping[str, Any], facts: Mapping[str, Any]) -> Finding | None:
         for match in matches[:10]
     ]
     return Finding(rule.get("severity") or "warning", rule["summary"], proof, rule.get("remedy") or "", id=rule["id"])
-
-
-def _fields(node: Any) -> set[str]:
-    if not isinstance(node, dict):
-        return set()
-    own = {node["value"]} if node["type"] == "field" else set()
-    return own.union(*map(_fields, node["children"]))

@@ -27,20 +27,7 @@ def fragmented(case: Case) -> Finding | None:
         WARNING,
         f"Up to {worst:.0f}% of the database is unused on {listed([member.name for member in members])}. "
         f"A defrag would free {format_size(wasted)}.",
-        [
-            evidence(
-                f"{format_size(member.db_size or 0)} on disk, {format_size(_in_use(member))} in use",
-                *(
-                    member.place,
-                    member.name,
-                    "db_size_in_use",
-                    member.unused_percent,
-                    "% unused",
-                    limits.unused_percent,
-                ),
-            )
-            for member in members
-        ],
+        [_waste(case, member) for member in members],
         remedy(("Defragment one member at a time, the leader last.", _defrag(case, members))),
         treatment="defrag",
     )
@@ -119,6 +106,12 @@ def defrag_failed(case: Case) -> Finding | None:
 
 def _in_use(member: Reading) -> float:
     return (member.db_size or 0) * (1 - (member.unused_percent or 0) / 100)
+
+
+def _waste(case: Case, member: Reading) -> Evidence:
+    text = f"{format_size(member.db_size or 0)} on disk, {format_size(_in_use(member))} in use"
+    limit = case.limits.unused_percent
+    return evidence(text, member.place, member.name, "db_size_in_use", member.unused_percent, "% unused", limit)
 
 
 def _fullness(case: Case, member: Reading) -> Evidence:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator
 
-from ..module_utils._errors import RemedyError
-from ._kube import ApiError, Kube
-from ._report import Report
-from ._retry import retrying
+from ...module_utils._errors import RemedyError
+from .._kubernetes.api import ApiError, Kube
+from .._report import Report
+from .._retry import retrying
 
 _CONFIG_MAPS = "/api/v1/namespaces/openshift-etcd-operator/configmaps"
 _NAME = "etcd-disable-defrag"

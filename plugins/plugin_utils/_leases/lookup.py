@@ -5,21 +5,13 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
-from urllib.parse import quote
 
-from .._kube import ApiError, Kube
+from .._kubernetes.api import ApiError, Kube
+from .._kubernetes.objects import WORKLOAD_KINDS, Object, path_of
 from .command import Command
-from .pods import Object, config_volume, election_section
+from .pods import config_volume, election_section
 
-WORKLOAD_KINDS = ("Deployment", "StatefulSet", "DaemonSet")
-
-_GROUPS = {"Lease": "apis/coordination.k8s.io/v1"} | dict.fromkeys((*WORKLOAD_KINDS, "ReplicaSet"), "apis/apps/v1")
 _GETS_BEFORE_LISTING = 5
-
-
-def path_of(kind: str, namespace: str | None = None, name: str | None = None) -> str:
-    scope = f"/namespaces/{quote(namespace, safe='')}" if namespace else ""
-    return f"/{_GROUPS.get(kind, 'api/v1')}{scope}/{kind.lower()}s" + (f"/{quote(name, safe='')}" if name else "")
 
 
 class Objects:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..module_utils._errors import RemedyError, TransientError
-from ..module_utils._quantities import parse_duration
-from ._kube import ApiError, Kube
-from ._report import Report
-from ._retry import retrying
-from ._yaml_text import YamlText
+from ...module_utils._errors import RemedyError
+from ...module_utils._quantities import parse_duration
+from .._report import Report
+from .._retry import retrying
+from .._yaml_text import YamlText
+from .api import Kube
 
 _PATH = "/api/v1/namespaces/kube-system/configmaps/kubeadm-config"
 _KEY = "ClusterConfiguration"
@@ -58,7 +58,7 @@ def keep_across_upgrades(
         if config_map["data"][_KEY] != text:
             if not report.check_mode:
                 report.progress("recording the flags in kubeadm's configuration")
-                replace_object(api, _PATH, config_map)
+                api.replace(_PATH, config_map)
             report.changed = True
 
     try:
@@ -71,13 +71,3 @@ def keep_across_upgrades(
             f"{'.'.join(section)}.extraArgs in the ConfigMap kube-system/kubeadm-config: "
             + ", ".join(f"{name}={value}" for name, value in flags.items())
         )
-
-
-def replace_object(kube: Kube, path: str, body: Mapping[str, Any]) -> None:
-    """Write an object back. If someone else wrote it first, that is transient: read it again and retry."""
-    try:
-        kube.request("PUT", path, body, {"fieldManager": "remedy.etcd"})
-    except ApiError as error:
-        if error.status == 409:
-            raise TransientError(f"someone else changed {body['metadata']['name']} meanwhile") from None
-        raise

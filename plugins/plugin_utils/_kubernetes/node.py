@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 
 from ...module_utils._errors import RemedyError, ReplyLostError
 from .._host_route import Agent
-from .._kube import ApiError, Kube
+from .api import ApiError, Kube
 
 _STATUS = {"BadRequest": 400, "Forbidden": 403, "NotFound": 404, "Conflict": 409, "Expired": 410, "Invalid": 422}
 
@@ -22,7 +22,7 @@ class Node:
         self._agent = agent
 
     def call(self, operation: str, **arguments: Any) -> Any:
-        return self._agent("_node", {"operation": operation, "arguments": arguments}, operation != "replace")
+        return self._agent("_node", operation, arguments)
 
     @functools.cached_property
     def facts(self) -> dict[str, Any]:
@@ -40,14 +40,7 @@ class _NodeKube(Kube):
         self._node = node
         self.server = f"{node.facts['hostname']}:{node.facts['kubeconfig']}"
 
-    def request(
-        self,
-        method: str,
-        path: str,
-        body: Any = None,
-        query: dict[str, Any] | None = None,
-        content_type: str = "application/json",
-    ) -> bytes:
+    def request(self, method: str, path: str, body: Any = None, query: dict[str, Any] | None = None) -> bytes:
         url = path + (f"?{urlencode(query)}" if query else "")
         reply = self._node.call("kubectl", method=method, url=url, body=None if body is None else json.dumps(body))
         if "error" not in reply:

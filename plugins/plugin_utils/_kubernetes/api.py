@@ -6,15 +6,17 @@ import contextlib
 import http.client
 import json
 import os
+import ssl
 import time
 from collections.abc import Callable, Iterator
+from concurrent import futures
 from typing import Any
 from urllib.parse import urlencode
 
-from ..module_utils._errors import RemedyError, ReplyLostError, TransientError
-from ..module_utils._etcd.observe import in_background
-from ._libraries import require
-from ._retry import retrying
+from ...module_utils._errors import RemedyError, ReplyLostError, TransientError
+from ...module_utils._etcd.observe import in_background
+from .._libraries import require
+from .._retry import retrying
 
 _PAGE_SIZE = 500
 _API_TIMEOUT = 30.0
@@ -64,16 +66,18 @@ class Kube:
             if not position["continue"]:
                 return
 
-    def request(
-        self,
-        method: str,
-        path: str,
-        body: Any = None,
-        query: dict[str, Any] | None = None,
-        content_type: str = "application/json",
-    ) -> bytes:
+    def replace(self, path: str, body: dict[str, Any]) -> None:
+        """Write an object back. If someone else wrote it first, that is transient: read it again and retry."""
+        try:
+            self.request("PUT", path, body, {"fieldManager": "remedy.etcd"})
+        except ApiError as error:
+            if error.status == 409:
+                raise TransientError(f"someone else changed {body['metadata']['name']} meanwhile") from None
+            raise
+
+    def request(self, method: str, path: str, body: Any = None, query: dict[str, Any] | None = None) -> bytes:
         """One attempt. A refusal is an ApiError with its HTTP status."""
-        headers = {"Content-Type": content_type, "Accept": "application/json, */*"}
+        headers = {"Content-Type": "application/json", "Accept": "application/json, */*"}
         headers |= {
             entry["key"]: entry["value"] for entry in self._configuration.auth_settings().values() if entry["value"]
         }
@@ -118,7 +122,7 @@ class Kube:
                 session.update(timeout=1)
                 for number, parts in channels.items():
                     (sink if sink and number == 1 else parts.append)(session._channels.pop(number, b""))
-        except (ConnectionError, require("ssl").SSLError, require("websocket").WebSocketException):
+        except (ConnectionError, ssl.SSLError, require("websocket").WebSocketException):
             pass
         finally:
             session.close(timeout=0)
@@ -155,7 +159,7 @@ class Kube:
             if any(f"status {code}" in cause for code in (401, 403)):
                 raise RemedyError(f"The kubeconfig's user may not use pods/{verb} on {name} ({cause}).") from None
             raise TransientError(f"pod {name} cannot be entered ({cause})") from None
-        except require("concurrent.futures").TimeoutError:
+        except futures.TimeoutError:
             # The request may yet be served, and the command then runs.
             raise ReplyLostError(f"the Kubernetes API did not open pod {name} within {timeout:g} s") from None
 
