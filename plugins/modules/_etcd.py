@@ -6,16 +6,8 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _etcd
 short_description: Private, talks to etcd from a host
-description:
-  - The collection's action plugins call this module. Its interface changes without notice.
 version_added: 1.0.0
-author:
-  - The remedy.etcd maintainers (!UNKNOWN)
-options:
-  request:
-    description: The call, as JSON.
-    type: str
-    required: true
+extends_documentation_fragment: remedy.etcd._agent
 """
 
 EXAMPLES = r"""

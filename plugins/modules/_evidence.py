@@ -6,16 +6,8 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _evidence
 short_description: Private, reads recent etcd logs and public certificates
-description:
-  - The collection's action plugins call this module. Its interface changes without notice.
 version_added: 1.0.0
-author:
-  - The remedy.etcd maintainers (!UNKNOWN)
-options:
-  request:
-    description: The call, as JSON.
-    type: str
-    required: true
+extends_documentation_fragment: remedy.etcd._agent
 """
 
 EXAMPLES = r"""
