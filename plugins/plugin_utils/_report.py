@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import re
 import time
 from collections.abc import Callable
@@ -26,6 +27,19 @@ class Report:
             # A warning about a step is of most use before it, and Ansible shows warnings only at the task's end.
             if not self.check_mode:
                 self.progress(f"warning: {message}")
+
+    def add_changed_lines(self, name: str, old: str, new: str) -> None:
+        """Add to the diff only the lines that differ: the rest of the text can hold secrets."""
+        before, after = old.splitlines(), new.splitlines()
+        changes = [one for one in difflib.SequenceMatcher(None, before, after).get_opcodes() if one[0] != "equal"]
+        diff = {
+            "before_header": name,
+            "after_header": name,
+            "before": "".join(f"{line}\n" for change in changes for line in before[change[1] : change[2]]),
+            "after": "".join(f"{line}\n" for change in changes for line in after[change[3] : change[4]]),
+        }
+        earlier = [self.diff] if isinstance(self.diff, dict) else self.diff
+        self.diff = [*earlier, diff] if earlier else diff
 
     def waiting(self, reason: str) -> None:
         """Say why we wait: when the reason changes, and now and then."""

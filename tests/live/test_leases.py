@@ -242,6 +242,8 @@ def test_a_file_is_checked_tuned_and_recorded_for_kubeadm(plane, tmp_path):
     )
     assert [run[name].changed for name in ("check", "apply", "repeat")] == [True, True, False], run.output
     assert "+    - --leader-elect-retry-period=26s" in run.output
+    assert "+++ after: ConfigMap kube-system/kubeadm-config" in run.output
+    assert "+    leader-elect-retry-period: 26s" in run.output
     for name, cause in {"equal": "invalid", "both": "mutually exclusive", "absent": "does not exist"}.items():
         assert cause in run[name].msg
     assert untouched.read_bytes() == original

@@ -13,16 +13,17 @@ from .._yaml_text import YamlText
 from .api import Kube
 
 _PATH = "/api/v1/namespaces/kube-system/configmaps/kubeadm-config"
+_NAME = "ConfigMap kube-system/kubeadm-config"
 _KEY = "ClusterConfiguration"
 _PATIENCE = 60.0
 
 
 def with_extra_args(text: str, section: Sequence[str], flags: Mapping[str, str], defaults: Mapping[str, str]) -> str:
     """A flag is not added merely to repeat its default."""
-    source = YamlText(text, "The ConfigMap kube-system/kubeadm-config")
+    source = YamlText(text, f"The {_NAME}")
     documents = source.documents()
     if len(documents) != 1 or not isinstance(documents[0], dict):
-        raise RemedyError("The ConfigMap kube-system/kubeadm-config holds no ClusterConfiguration.")
+        raise RemedyError(f"The {_NAME} holds no ClusterConfiguration.")
     settings: dict[str, Any] = documents[0]
     # Up to v1beta3 the arguments are a mapping; from v1beta4, a list.
     as_mapping = str(settings.get("apiVersion")).endswith(("v1beta1", "v1beta2", "v1beta3"))
@@ -60,6 +61,7 @@ def keep_across_upgrades(
                 report.progress("recording the flags in kubeadm's configuration")
                 api.replace(_PATH, config_map)
             report.changed = True
+            report.add_changed_lines(_NAME, text, config_map["data"][_KEY])
 
     try:
         if kube is None:
@@ -68,6 +70,6 @@ def keep_across_upgrades(
     except RemedyError as error:
         report.warn(
             f"kubeadm upgrade will undo this, since its configuration could not be updated ({error}). Add to "
-            f"{'.'.join(section)}.extraArgs in the ConfigMap kube-system/kubeadm-config: "
+            f"{'.'.join(section)}.extraArgs in the {_NAME}: "
             + ", ".join(f"{name}={value}" for name, value in flags.items())
         )

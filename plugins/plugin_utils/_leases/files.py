@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import difflib
 import posixpath
 import uuid
 from collections.abc import Mapping
@@ -42,7 +41,7 @@ class FileTuning:
         self._refuse_rivals(edit)
         weigh(edit.tuning, self._request.goal, self._replicas(edit), edit.owner, report)
         if edit.text != file["text"]:
-            report.diff = _changed_lines(file["path"], file["text"], edit.text)
+            report.add_changed_lines(file["path"], file["text"], edit.text)
             self._apply(edit)
         report.result["after"] = edit.tuning.after.as_dict()
         command = edit.tuning.new
@@ -192,18 +191,6 @@ class FileTuning:
             worst_failover=None,
             verified=None,
         )
-
-
-def _changed_lines(path: str, old: str, new: str) -> dict[str, str]:
-    """Not the whole file, which can hold Secrets."""
-    before, after = old.splitlines(), new.splitlines()
-    changes = [one for one in difflib.SequenceMatcher(None, before, after).get_opcodes() if one[0] != "equal"]
-    return {
-        "before_header": path,
-        "after_header": path,
-        "before": "".join(f"{line}\n" for change in changes for line in before[change[1] : change[2]]),
-        "after": "".join(f"{line}\n" for change in changes for line in after[change[3] : change[4]]),
-    }
 
 
 def _pod_name(pod: Object) -> tuple[str, str]:
