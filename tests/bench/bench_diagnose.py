@@ -3,22 +3,13 @@
 import json
 import random
 import subprocess
-import sys
 import tempfile
 import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from tests.bench.figure import SCALE, Figure
-from tests.lab.ansible import Ansible
-
-# Runs a command and writes down the peak memory of the largest process under it.
-MEASURED = """
-import resource, subprocess, sys
-code = subprocess.call(sys.argv[2:])
-open(sys.argv[1], "w").write(str(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024))
-sys.exit(code)
-"""
+from tests.bench.memory import measured_task
 
 
 def entries(dice):
@@ -66,13 +57,13 @@ def write_log(path, size):
 
 
 def diagnose(folder, size):
-    log, peak = folder / "etcd.log", folder / "peak"
+    log = folder / "etcd.log"
     slow = write_log(log, size)
-    result = Ansible(prefix=[sys.executable, "-c", MEASURED, str(peak)]).task("diagnose", {"paths": [str(log)]})
+    result, memory = measured_task("diagnose", {"paths": [str(log)]})
     summaries = {finding["id"]: finding["summary"] for finding in result["findings"]}
     assert "slow_disk" in summaries, summaries
     assert f"{slow:,}" in summaries["slow_requests"], summaries
-    return result.seconds, int(peak.read_text()) / 1e6
+    return result.seconds, memory
 
 
 def run():

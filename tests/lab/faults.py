@@ -2,9 +2,11 @@
 
 import contextlib
 import math
+import os
 import socket
 import struct
 import threading
+from pathlib import Path
 from urllib.parse import urlsplit
 
 DATA, HEADERS, SETTINGS = 0, 1, 4
@@ -144,3 +146,18 @@ def lagging(member):
     finally:
         for proxy in proxies:
             proxy.stall()
+
+
+def on_small_disks(cluster):
+    """Gives each member of a loopback cluster that has not started yet a filesystem of its own. Needs root."""
+    for member in cluster.members:
+        member.data_dir.mkdir()
+        mount = 'mount -t tmpfs -o size=200M,mode=700 small "$0" && exec "$@"'
+        member.prefix = ["unshare", "--mount", "sh", "-c", mount, member.data_dir]
+    return cluster
+
+
+def fill_disk(member):
+    disk = Path(f"/proc/{member.process.pid}/root{member.data_dir}")
+    free = os.statvfs(disk)
+    (disk / "other-data").write_bytes(bytes(free.f_bavail * free.f_frsize - 1_000_000))

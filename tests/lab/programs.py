@@ -17,7 +17,6 @@ import tempfile
 import urllib.request
 from pathlib import Path
 
-ETCD_SERIES = ("3.4", "3.5")
 ETCD_PROGRAMS = ("etcd", "etcdctl", "etcdutl")
 DEBIAN_SUITES = {"3.4": "bookworm", "3.5": "trixie"}
 DEBIAN_KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"

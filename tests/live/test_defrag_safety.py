@@ -1,14 +1,12 @@
 """Defrag under real faults. Each scenario meets both etcd versions and both routes, though not every pairing."""
 
-import os
 import time
-from pathlib import Path
 
 import pytest
 
 from tests.lab.ansible import Ansible, step
 from tests.lab.client import fill
-from tests.lab.faults import SlowDefrag, lagging
+from tests.lab.faults import SlowDefrag, fill_disk, lagging, on_small_disks
 from tests.lab.load import Load
 from tests.lab.loopback import Cluster
 from tests.live import scenarios
@@ -208,18 +206,11 @@ def test_a_cluster_with_no_member_to_spare_needs_consent(size, pairing):
 @pytest.mark.parametrize("pairing", CROSSED)
 def test_full_disk(pairing):
     version, route = pairing.split("-")
-    cluster = Cluster(3, version)
-    for member in cluster.members:
-        member.data_dir.mkdir()
-        mount = 'mount -t tmpfs -o size=200M,mode=700 small "$0" && exec "$@"'
-        member.prefix = ["unshare", "--mount", "sh", "-c", mount, member.data_dir]
-    with cluster:
+    with on_small_disks(Cluster(3, version)) as cluster:
         site = site_of(cluster, route)
         fill(site.clients[0], "/live/", 4)
         history, victim = site.fragment(), cluster.followers()[0]
-        disk = Path(f"/proc/{victim.process.pid}/root{victim.data_dir}")
-        free = os.statvfs(disk)
-        (disk / "other-data").write_bytes(bytes(free.f_bavail * free.f_frsize - 1_000_000))
+        fill_disk(victim)
 
         result = site.defrag(wait_timeout=3)
 

@@ -3,15 +3,13 @@
 import contextlib
 import hashlib
 import json
-import os
 import sys
-from pathlib import Path
 
 import pytest
 
 from tests.lab.ansible import Ansible, step
 from tests.lab.client import EtcdError, fill
-from tests.lab.faults import lagging
+from tests.lab.faults import fill_disk, lagging, on_small_disks
 from tests.lab.hosts import openshift
 from tests.lab.loopback import Cluster
 from tests.lab.server_log import History
@@ -146,18 +144,11 @@ def test_a_lone_member_needs_consent_and_is_cured_of_nospace(behind_pods):
 
 
 def test_a_full_disk_that_cannot_be_seen_stops_the_run_at_its_member(behind_pods):
-    cluster = Cluster(3, tls="mutual")
-    for member in cluster.members:
-        member.data_dir.mkdir()
-        mount = 'mount -t tmpfs -o size=200M,mode=700 small "$0" && exec "$@"'
-        member.prefix = ["unshare", "--mount", "sh", "-c", mount, member.data_dir]
-    with cluster:
+    with on_small_disks(Cluster(3, tls="mutual")) as cluster:
         site = behind_pods(cluster)
         fill(site.clients[0], "/live/", 4)
         history, victim = site.fragment(), cluster.followers()[0]
-        disk = Path(f"/proc/{victim.process.pid}/root{victim.data_dir}")
-        free = os.statvfs(disk)
-        (disk / "other-data").write_bytes(bytes(free.f_bavail * free.f_frsize - 1_000_000))
+        fill_disk(victim)
 
         result = site.defrag(wait_timeout=3)
 
