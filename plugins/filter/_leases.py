@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from ..plugin_utils._fleet import dropped_out
 from ..plugin_utils._leases import campaign, tables
 from ..plugin_utils._tables import paragraph
 
@@ -23,12 +24,17 @@ def lease_steps(
     return campaign.steps({host: hostvars[host]["_remedy_node"] for host in hosts}, audit["leases"], workloads)
 
 
-def lease_summary(hosts: Sequence[str], hostvars: HostVars, planned: bool) -> list[str]:
+def lease_hosts_unseen(hosts: Sequence[str], hostvars: HostVars) -> list[str]:
+    return [host for host in hosts if "error" in hostvars[host]["_remedy_node"]]
+
+
+def lease_summary(
+    clusters: Mapping[str, Sequence[str]], hostvars: HostVars, play_hosts: Sequence[str], planned: bool
+) -> list[str]:
     lines: list[str] = []
-    variables = {host: hostvars[host] for host in hosts}
-    for host in lease_clusters(hosts, hostvars):
-        run = variables[host]["_remedy_leases"]
-        lines += ["", f"== {variables[host].get('remedy_cluster') or host}"]
+    for host in clusters:
+        run = hostvars[host]["_remedy_leases"] | ({} if host in play_hosts else {"failure": dropped_out(host)})
+        lines += ["", f"== {hostvars[host].get('remedy_cluster') or host}"]
         if "audit" in run:
             lines += [*tables.audit_lines(run["audit"]), *tables.left_alone_lines(run["audit"], run["steps"])]
         if "results" in run:
@@ -36,11 +42,16 @@ def lease_summary(hosts: Sequence[str], hostvars: HostVars, planned: bool) -> li
         elif run.get("steps") and run["audit"]["at_risk"]:
             lines.append(_HOW_TO_APPLY)
         lines += paragraph(f"FAILED: {run['failure']}") if "failure" in run else []
-    for host, found in variables.items():
-        lines += paragraph(f"Host {host}: {found['_remedy_node']['error']}") if "error" in found["_remedy_node"] else []
+    for host in lease_hosts_unseen(play_hosts, hostvars):
+        lines += paragraph(f"Host {host}: {hostvars[host]['_remedy_node']['error']}")
     return lines[1:]
 
 
 class FilterModule:
     def filters(self) -> dict[str, Callable[..., Any]]:
-        return {"_lease_clusters": lease_clusters, "_lease_steps": lease_steps, "_lease_summary": lease_summary}
+        return {
+            "_lease_clusters": lease_clusters,
+            "_lease_steps": lease_steps,
+            "_lease_hosts_unseen": lease_hosts_unseen,
+            "_lease_summary": lease_summary,
+        }

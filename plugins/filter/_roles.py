@@ -27,22 +27,34 @@ def results(place: Mapping[str, Any], hostvars: HostVars, name: str) -> list[Map
     return [result for result in registered if result and not result.get("skipped")]
 
 
-def summary(hosts: Sequence[str], hostvars: HostVars) -> list[str]:
+def reporter(place: Mapping[str, Any], play_hosts: Sequence[str]) -> str | None:
+    """The host that lays out this cluster's summary: its coordinator, unless that has dropped out."""
+    candidates = [place["coordinator"], *place["hosts"]] if place else []
+    return next((host for host in candidates if host in play_hosts), None)
+
+
+def summary(all_places: Mapping[str, Mapping[str, Any]], hostvars: HostVars, play_hosts: Sequence[str]) -> list[str]:
     """Every cluster's lines and failures."""
-    lines: list[str] = []
-    variables = {host: hostvars[host] for host in hosts}
-    for coordinator in (found for found in variables.values() if found["_remedy_place"].get("coordinates")):
-        place = coordinator["_remedy_place"]
-        peers = {host: variables[host] for host in place["hosts"] if host in variables}
-        failures = dict.fromkeys(found["_remedy_failure"] for found in peers.values() if found["_remedy_failure"])
-        identity = coordinator["_remedy_located"].get("cluster_id")
-        lines += ["", f"== {place['cluster']}" + (f" (cluster {identity})" if identity else "")]
-        lines += [*coordinator["_remedy_summary"], *coordinator["_remedy_snapshot_lines"]]
-        for host, found in peers.items():
-            if host != place["coordinator"] and found["_remedy_located"].get("error"):
-                lines += _tables.paragraph(f"Host {host}: {found['_remedy_located']['error']}")
-        lines += [line for failure in failures for line in _tables.paragraph(f"FAILED: {failure}")]
-    return lines[1:]
+    clusters = [place for place in all_places.values() if place["coordinates"]]
+    return [line for place in clusters for line in ["", *_cluster_lines(place, hostvars, play_hosts)]][1:]
+
+
+def _cluster_lines(place: Mapping[str, Any], hostvars: HostVars, play_hosts: Sequence[str]) -> list[str]:
+    peers = {host: hostvars[host] for host in place["hosts"]}
+    coordinator = peers[place["coordinator"]]
+    identity = coordinator["_remedy_located"].get("cluster_id")
+    lines = [f"== {place['cluster']}" + (f" (cluster {identity})" if identity else "")]
+    lines += peers[reporter(place, play_hosts) or place["coordinator"]]["_remedy_summary"]
+    lines += coordinator["_remedy_snapshot_lines"]
+    for host, found in peers.items():
+        if host != place["coordinator"] and found["_remedy_located"].get("error"):
+            lines += _tables.paragraph(f"Host {host}: {found['_remedy_located']['error']}")
+    failures = [
+        found["_remedy_failure"] if host in play_hosts else _fleet.dropped_out(host) for host, found in peers.items()
+    ]
+    for failure in filter(None, dict.fromkeys(failures)):
+        lines += _tables.paragraph(f"FAILED: {failure}")
+    return lines
 
 
 class FilterModule:
@@ -51,6 +63,7 @@ class FilterModule:
             "_places": places,
             "_unharmed": unharmed,
             "_results": results,
+            "_reporter": reporter,
             "_summary": summary,
             "_status_table": _tables.status_table,
             "_defrag_table": _tables.defrag_table,

@@ -33,6 +33,10 @@ def places(located: Mapping[str, Located], names: Mapping[str, str]) -> dict[str
     return result
 
 
+def dropped_out(host: str) -> str:
+    return f"The host {host} dropped out of the play, so the work stopped. Run this again once it is back."
+
+
 def _group(located: Mapping[str, Located], names: Mapping[str, str]) -> dict[object, list[str]]:
     identities = {host: _identity(look, names.get(host)) for host, look in located.items() if look.get("members")}
     claims = Counter((identity, _member_id(located[host])) for host, identity in identities.items())

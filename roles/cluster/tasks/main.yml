@@ -36,11 +36,13 @@
         name: "remedy.etcd.{{ _remedy_role }}"
         tasks_from: summary
         rolespec_validate: false
-      when: _remedy_place.coordinates | default(false) and (_remedy_located.error is undefined or _remedy_works_in_outage)
+      when:
+        - inventory_hostname == _remedy_place | remedy.etcd._reporter(ansible_play_batch)
+        - _remedy_located.error is undefined or _remedy_works_in_outage
 
 - name: Summary  # noqa: run-once[task]
   ansible.builtin.debug:
-    msg: "{{ ansible_play_batch | remedy.etcd._summary(hostvars) }}"
+    msg: "{{ _remedy_places | remedy.etcd._summary(hostvars, ansible_play_batch) }}"
   run_once: true
 
 - name: Fail where the work failed

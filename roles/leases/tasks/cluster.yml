@@ -1,8 +1,6 @@
 ---
 - name: Audit the leases
   remedy.etcd.lease_info:
-    kubeconfig: "{{ remedy_kubeconfig | default(omit, true) }}"
-    context: "{{ remedy_context | default(omit, true) }}"
     namespaces: "{{ remedy_leases_namespaces }}"
     stall: "{{ remedy_leases_stall }}"
   register: _remedy_lease_audit
@@ -23,10 +21,7 @@
         msg: "Nothing was tuned, since {{ _missing | join(', ') }} cannot be looked at. Mend that, or use --limit."
       when: _missing | length > 0
       vars:
-        _hosts: "{{ _remedy_lease_clusters[inventory_hostname] }}"
-        _missing: >-
-          {{ _hosts | zip(_hosts | map('extract', hostvars, '_remedy_node'))
-             | selectattr('1.error', 'defined') | map('first') | list }}
+        _missing: "{{ _remedy_lease_clusters[inventory_hostname] | remedy.etcd._lease_hosts_unseen(hostvars) }}"
 
     - name: Start the record
       ansible.builtin.set_fact:
@@ -42,8 +37,6 @@
 
     - name: Audit the leases again
       remedy.etcd.lease_info:
-        kubeconfig: "{{ remedy_kubeconfig | default(omit, true) }}"
-        context: "{{ remedy_context | default(omit, true) }}"
         namespaces: "{{ remedy_leases_namespaces }}"
         stall: "{{ remedy_leases_stall }}"
       register: _remedy_lease_audit

@@ -10,8 +10,6 @@
     profile: "{{ remedy_leases_profile | default(omit if remedy_leases_tolerate is defined else 'resilient', true) }}"
     tolerate: "{{ remedy_leases_tolerate | default(omit) }}"
     wait_timeout: "{{ remedy_wait_timeout | default(omit, true) }}"
-    kubeconfig: "{{ remedy_kubeconfig | default(omit, true) }}"
-    context: "{{ remedy_context | default(omit, true) }}"
   delegate_to: "{{ _remedy_step.host | default(inventory_hostname) }}"
   register: _remedy_tuned
 

@@ -2,8 +2,6 @@
 # The leases role would group every host of the play. Only this cluster's are given to it.
 - name: Look for a control plane on this host
   remedy.etcd._locate_node:
-    kubeconfig: "{{ remedy_kubeconfig | default(omit, true) }}"
-    context: "{{ remedy_context | default(omit, true) }}"
   register: _remedy_node
 
 - name: Tune this cluster's leases

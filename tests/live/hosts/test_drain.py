@@ -1,6 +1,7 @@
 """The drained defrag: each member is stopped, defragmented offline and started, whatever interrupts that."""
 
 import json
+import re
 from itertools import pairwise
 
 import pytest
@@ -97,6 +98,25 @@ def test_check_apply_repeat(systemd_lab):
     floor = {"remedy_min_db_size": max(size(lab, host) for host in hosts) + 1_000_000}
     assert not lab.ansible.playbook("remedy.etcd.defrag", VARIABLES | floor).succeeded().changed
     assert ([host.etcd_pid() for host in hosts], lab.etcd.revision()) == (pids, revision)
+
+
+def test_the_summary_tells_of_a_host_that_drops_out(systemd_lab):
+    lab, (first, second, third) = systemd_lab, systemd_lab.hosts
+    lab.fragment(4)
+    lab.make_leader(third)
+    pids = [host.etcd_pid() for host in (second, third)]
+    try:
+        with job_held_at(first, "clean_up") as job:
+            run = lab.ansible.playbook("remedy.etcd.defrag", VARIABLES, background=True)
+            run.wait_until(job, "the first member's job", interval=0.2)
+            second.cut_ssh()
+            second.run("systemctl stop ssh")
+        assert run.wait().rc != 0, run.output
+    finally:
+        second.run("systemctl start ssh")
+    assert f"FAILED: The host {second.name} dropped out" in summary(run)
+    assert re.search(rf"{first.name} +defragmented", summary(run))
+    assert [host.etcd_pid() for host in (second, third)] == pids
 
 
 @pytest.mark.parametrize("at", STEPS)
