@@ -205,7 +205,7 @@ def test_the_playbook_needs_only_a_kubeconfig_and_few_rights(plane):
     plain, helm = elected("play", "plain", AUTOSCALER), elected("play", "helm", AUTOSCALER, metadata=HELM)
     plain[0]["spec"]["paused"] = True
     create(plane, *plain, *helm, *elected("play", "gpu", OPERATOR))
-    guide = (Path(__file__).parents[2] / "docs/leases.md").read_text()
+    guide = (Path(__file__).parents[2] / "docs/permissions.md").read_text()
     rules = yaml.safe_load(guide.partition("```yaml\nrules:")[2].partition("```")[0])
     options = {"env": {"KUBECONFIG": user_with(plane, "tuner", rules)}}
     variables = {"remedy_leases_namespaces": ["play"]}
