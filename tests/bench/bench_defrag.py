@@ -17,7 +17,7 @@ def run():
         fill(cluster.leader().client, "/live/", 1000 * SCALE)
         options = {**cluster.connection, "settle": 0, "min_unused_percent": 0, "min_db_size": 0}
         etcdctl, ours = [], []
-        for _ in range(ROUNDS):
+        for _round in range(ROUNDS):
             cluster.fragment(20)
             started = time.monotonic()
             cluster.members[0].etcdctl.copy(timeout=600).run("defrag", "--cluster")

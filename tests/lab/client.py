@@ -147,7 +147,7 @@ class EtcdctlClient(Client):
         flags = {"cacert": self.ca_cert, "cert": self.cert, "key": self.key, "user": ":".join(self.user or ())}
         flags.update({"endpoints": self.url, "command-timeout": f"{self.timeout}s", "dial-timeout": f"{self.timeout}s"})
         command = [self.program, *(f"--{name}={value}" for name, value in flags.items() if value), *map(str, arguments)]
-        done = subprocess.run(command, input=stdin, capture_output=True, env={"ETCDCTL_API": "3"})
+        done = subprocess.run(command, input=stdin, capture_output=True, env={"ETCDCTL_API": "3"}, check=False)
         if done.returncode:
             raise EtcdError(f"etcdctl {arguments[0]} at {self.url}: {done.stderr.decode()[-500:]}")
         return done.stdout.decode()
@@ -197,7 +197,7 @@ def fragment(clients, megabytes=4):
     writer.delete("/filler/")
     writer.compact()
     # Freed pages count as unused only after later commits.
-    for _ in range(100):
+    for _attempt in range(100):
         writer.put("/filled", "x")
         sizes = [client.status() for client in clients]
         if all(int(size["dbSize"]) - int(size["dbSizeInUse"]) > megabytes * 0.9e6 for size in sizes):

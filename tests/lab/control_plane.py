@@ -118,6 +118,7 @@ class ControlPlane:
             capture_output=True,
             text=True,
             env={"HOME": str(self.folder), "PATH": "/usr/sbin:/usr/bin:/sbin:/bin"},
+            check=False,
         )
         assert done.returncode == 0, f"kubectl {arguments}: {done.stderr}"
         return done.stdout

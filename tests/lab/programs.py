@@ -79,7 +79,7 @@ def python39():
 def debian_mirror():
     """The Debian mirror in this machine's apt settings."""
     targets = _run("apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI) $(COMPONENT)")
-    for uri, _, component in (line.partition(" ") for line in targets.splitlines()):
+    for uri, _space, component in (line.partition(" ") for line in targets.splitlines()):
         if component == "main" and uri.rstrip("/").endswith("/debian"):
             return uri
     raise Unavailable("apt has no Debian mirror")
@@ -219,7 +219,7 @@ def _version(program):
 
 def _run(*command, cwd=None):
     try:
-        done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+        done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, stdin=subprocess.DEVNULL, check=False)
     except OSError as error:
         raise Unavailable(f"{command[0]}: {error.strerror}") from error
     if done.returncode:

@@ -49,8 +49,8 @@ class History:
 
     def transfers(self):
         """The members that handed over leadership on request."""
-        return [name for name, _, message in self.entries() if message == "leadership transfer starting"]
+        return [name for name, _moment, message in self.entries() if message == "leadership transfer starting"]
 
     def leaders(self):
         """The members that became leader, for whatever reason."""
-        return [name for name, _, message in self.entries() if "became leader at term" in message]
+        return [name for name, _moment, message in self.entries() if "became leader at term" in message]

@@ -72,7 +72,7 @@ class Site:
             for member, hold in slow.items():
                 if member.name != name:
                     hold.release()
-            yield run, next(member for member in self.members if member.name == name)
+            yield run, {member.name: member for member in self.members}[name]
 
 
 def actions(result):

@@ -157,9 +157,9 @@ class Banner(socketserver.StreamRequestHandler):
 def assert_each_fails_at_once(cluster, cases, route="auto"):
     history = History(cluster.members)
     base = {**cluster.connection, **PATIENT, "route": route}
-    tasks = [step("defrag", {**base, **options}, name=name) for name, (options, *_) in cases.items()]
+    tasks = [step("defrag", {**base, **options}, name=name) for name, (options, *_words) in cases.items()]
     run = Ansible(path=[cluster.bin]).tasks(tasks, verbosity=4, background=True).wait(timeout=240)
-    for name, (_, *words) in cases.items():
+    for name, (_options, *words) in cases.items():
         assert_refused(run[name], *words)
     assert history.defrags() == []
     assert_no_secret(run, cluster)

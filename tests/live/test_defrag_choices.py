@@ -61,7 +61,7 @@ def test_thresholds_and_rules_choose_the_members(shared_cluster):
 def test_history_is_compacted_only_with_consent(shared_cluster):
     cluster = shared_cluster(3, "3.5")
     site, client = site_of(cluster), cluster.leader().client
-    first, *_ = (client.put("/rewritten", b"x" * 50_000) for _ in range(100))
+    first, *_later = (client.put("/rewritten", b"x" * 50_000) for _write in range(100))
     history = History(cluster.members)
 
     unasked = site.defrag()

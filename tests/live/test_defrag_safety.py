@@ -164,7 +164,7 @@ def test_failed_dials_are_retried(site):
     history = site.fragment()
     for member in site.members:
         member.client_proxy.resets_due = 1
-    with site.caught_in_first_defrag(history) as (run, _):
+    with site.caught_in_first_defrag(history) as (run, _member):
         proxies = [member.client_proxy for member in site.members]
         assert [proxy.resets_due for proxy in proxies] == [0, 0, 0]
         for proxy in proxies:

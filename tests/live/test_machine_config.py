@@ -124,7 +124,7 @@ def test_files_for_an_installation_are_valid(openshift, tmp_path):
         assert manifest == run[name]["manifest"]
         config = json.dumps(manifest["spec"]["config"])
         validator = programs.packaged("ignition-validate", "ignition", "/usr/bin/ignition-validate")
-        verdict = subprocess.run([validator, "-"], input=config, capture_output=True, text=True)
+        verdict = subprocess.run([validator, "-"], input=config, capture_output=True, text=True, check=False)
         assert (verdict.returncode, verdict.stdout + verdict.stderr) == (0, "")
         stored = openshift.send("POST", f"{CONFIGS}?dryRun=All&fieldValidation=Strict", manifest)
         assert stored["spec"]["config"] == manifest["spec"]["config"]

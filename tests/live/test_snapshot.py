@@ -75,7 +75,7 @@ def test_keep_removes_only_this_clusters_older_snapshots(shared_cluster, tmp_pat
     tasks = [step("snapshot", {**other.connection, "dest": tmp_path}), *[step("snapshot", ours)] * 3]
     run = Ansible().tasks([*tasks, step("snapshot", {**ours, "keep": 1}, check_mode=True)])
     assert not any(result.failed for result in run.results), run.output
-    others, _, second, third, _ = (Path(result["path"]) for result in run.results)
+    others, _first, second, third, _last = (Path(result["path"]) for result in run.results)
     assert set(tmp_path.iterdir()) == {tmp_path / "notes.db", others, second, third}
 
 
@@ -92,7 +92,7 @@ def test_refusals_leave_everything_as_it_was(shared_cluster, tmp_path):
         "empty dest": ({"dest": ""}, "dest"),
     }
     run = Ansible().tasks([step("snapshot", {**cluster.connection, **case[0]}, name=n) for n, case in cases.items()])
-    for name, (_, word) in cases.items():
+    for name, (_options, word) in cases.items():
         assert_refused(run[name], word)
     assert list(tmp_path.iterdir()) == [blocker]
     assert database.stat().st_ino == inode

@@ -36,8 +36,7 @@ def test_sanity(copy):
     pip = get_venv_packages(NativePythonConfig(version=PYTHON))["pip"]
     (cache / f"get_pip_{pip.replace('.', '_')}.py").write_text(GET_PIP)
 
-    # All that is shipped. Tests answer to ruff.
-    output = run("ansible-test", "sanity", "--local", "--python", PYTHON, "--exclude", "tests/", cwd=copy)
+    output = run("ansible-test", "sanity", "--local", "--python", PYTHON, cwd=copy)
 
     ran = set(re.findall(r'Running sanity test "([\w-]+)"', output))
     assert ran >= {"ansible-doc", "import", "pep8", "pylint", "validate-modules"}

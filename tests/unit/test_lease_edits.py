@@ -63,7 +63,7 @@ def as_pod(**container):
     ],
 )
 def test_the_cases(name, before, changes, saved):
-    text = (CASES / f"{name}.yaml").read_text()
+    text = next(CASES.glob(f"{name}.*")).read_text()
     assert list(edit(saved(text)).tuning.before.values()) == before
     assert sorted(changed_lines(text, tuned(text))) == sorted(changes)
     assert tuned(saved(text)) == saved(tuned(text))

@@ -19,7 +19,8 @@ def compile_once(path, source):
         with open(entry, "rb") as file:
             return marshal.loads(file.read())
     except (OSError, EOFError):
-        code = compile_source(path, source)
+        pass
+    code = compile_source(path, source)
     try:
         with open(f"{entry}.{os.getpid()}", "wb") as file:
             file.write(marshal.dumps(code))

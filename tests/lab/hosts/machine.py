@@ -6,12 +6,13 @@ import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import MappingProxyType
 
 from tests.lab.client import EtcdError
 from tests.lab.sandbox import SYSTEM_PATH
 from tests.lab.waiting import wait_for
 
-ENVIRONMENT = {"PATH": SYSTEM_PATH, "HOME": "/root", "LANG": "C.UTF-8"}
+ENVIRONMENT = MappingProxyType({"PATH": SYSTEM_PATH, "HOME": "/root", "LANG": "C.UTF-8"})
 PACKAGES = {
     "mmdebstrap": "mmdebstrap",
     "ssh": "openssh-client",
@@ -45,7 +46,9 @@ def run(*command, check=True, input=None, text=True, timeout=300, env=ENVIRONMEN
     """Run a command to its end. A failure carries the command's own words."""
     words = [str(word) for word in command]
     stdin = subprocess.DEVNULL if input is None else None
-    done = subprocess.run(words, input=input, stdin=stdin, capture_output=True, text=text, timeout=timeout, env=env)
+    done = subprocess.run(
+        words, input=input, stdin=stdin, capture_output=True, text=text, timeout=timeout, env=env, check=False
+    )
     if check and done.returncode != 0:
         raise LabError(f"{' '.join(words)} ended with {done.returncode}:\n{done.stdout[-2000:]}{done.stderr[-4000:]}")
     return done

@@ -2,7 +2,7 @@
 
 import json
 import re
-from itertools import pairwise
+from itertools import groupby
 
 import pytest
 
@@ -84,7 +84,7 @@ def test_check_apply_repeat(systemd_lab):
         run = lab.ansible.playbook("remedy.etcd.defrag", VARIABLES).succeeded()
     marks = ("received signal; shutting down", "ready to serve client requests")
     events = sorted((moment, name) for name, moment, message in history.entries() if message in marks)
-    turns = [name for (_, name), (_, following) in pairwise([*events, (0, None)]) if name != following]
+    turns = [name for name, _events in groupby(name for _moment, name in events)]
     assert sorted(turns) == [host.name for host in hosts], "each is back before the next one stops"
     assert turns[-1] == leader.name
     assert (history.defrags(), history.transfers(), len(history.leaders())) == ([], [leader.name], 1)

@@ -93,7 +93,7 @@ def test_a_killed_run_leaves_the_pause_and_the_next_finishes_and_lifts_it(kubead
 
 
 def test_a_run_with_no_work_lifts_a_killed_runs_pause(kubeadm_lab, site):
-    with site.caught_in_first_defrag(site.fragment()) as (run, _):
+    with site.caught_in_first_defrag(site.fragment()) as (run, _member):
         run.kill()
     idle = site.defrag_step(min_db_size="1GB")
     run = site.ansible.tasks([{**idle, "name": "check", "check_mode": True}, idle, {**idle, "name": "again"}])
@@ -128,7 +128,7 @@ def test_a_lone_member_needs_consent_and_is_cured_of_nospace(behind_pods):
         site, history = behind_pods(cluster), History(cluster.members)
         client = site.clients[0]
         with contextlib.suppress(EtcdError):
-            for _ in range(100):
+            for _write in range(100):
                 client.put("/overwritten", b"x" * 300_000)
         assert [alarm["alarm"] for alarm in client.alarms()] == ["NOSPACE"]
         refused, allowed = (
