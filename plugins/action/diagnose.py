@@ -41,7 +41,7 @@ class ActionModule(EtcdAction):
         written = [] if self.report.check_mode else output.write(result, destinations)
         self.report.result.update(result, summary=summary(result), report=written)
         if result["verdict"] == "unknown":
-            self.report.warnings.append(" ".join([result["headline"], *result["unknown"][:3]]))
+            self.report.warn_at_end(" ".join([result["headline"], *result["unknown"][:3]]))
 
     def _commands(self, live: bool) -> Commands:
         """Remedies reach the cluster the way this task did."""

@@ -24,7 +24,7 @@ class ActionModule(EtcdAction):
         report.result["manifest"] = manifest
         if options["dest"]:
             if choice.backing == "ramdisk":
-                report.warn(RAMDISK_RISK)
+                report.warn_at_end(RAMDISK_RISK)
             self._save(manifest, os.path.abspath(os.path.expanduser(options["dest"])))
             return
         if choice.backing == "ramdisk":

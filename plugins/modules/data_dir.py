@@ -120,6 +120,10 @@ downtime_seconds:
   description: From the member's stop until it served reads again. 0 without a move.
   type: float
   returned: success
+formatted:
+  description: The filesystem that the move made on O(device), or in check mode would make. Otherwise null.
+  type: str
+  returned: success
 benchmark:
   description: For a volume, what M(remedy.etcd.disk_benchmark) would return for it.
   type: dict

@@ -28,6 +28,11 @@ class Report:
             if not self.check_mode:
                 self.progress(f"warning: {message}")
 
+    def warn_at_end(self, message: str) -> None:
+        """For what is not about the next step."""
+        if message not in self.warnings:
+            self.warnings.append(message)
+
     def add_changed_lines(self, name: str, old: str, new: str) -> None:
         """Add to the diff only the lines that differ: the rest of the text can hold secrets."""
         before, after = old.splitlines(), new.splitlines()

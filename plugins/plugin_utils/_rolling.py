@@ -33,6 +33,8 @@ class Job:
 
     kind: str
     options: dict[str, Any]
+    # What the user is told as it begins.
+    announcement: str
     seconds: float = 0.0
 
 
@@ -97,7 +99,7 @@ class LocalMember:
         request = self._request(member, installation, job, start_timeout)
         request["peers"] = {peer.name: peer.endpoint for peer in cluster.serving if peer.id != member.id}
         guard.renew(cluster, member.name, job.seconds + 2 * start_timeout)
-        self._report.progress(f"stopping {member.name} for {job.kind.replace('_', ' ')}")
+        self._report.progress(job.announcement)
         self._report.changed = guard.work_in_flight = True
         try:
             record = self.host.host("restart", job=request, access=self.host.access(), check_mode=False)

@@ -74,6 +74,7 @@ class Assessment:
             "before": before,
             "after": as_result(self.target, self._path, device) | unknown if moves else before,
             "moves": moves,
+            "makes_filesystem": self.target.fstype if self.needs_filesystem else None,
             "mends_units": not moves and not self._arrangement.is_intact(self.source),
             "used": used_bytes(self._path),
             "warnings": self.warnings,

@@ -70,7 +70,8 @@ class Drain:
                 f"The host of {member.name} has no offline tool. Install etcdutl there (for etcd 3.4, etcdctl). "
                 f"Or: {_ONLINE.lower()}"
             )
-        return Job("offline_defrag", {"tool": tool, "timeout": timeout}, timeout)
+        options = {"tool": tool, "timeout": timeout}
+        return Job("offline_defrag", options, f"stopping {member.name} to defragment its file", timeout)
 
 
 def _apiservers_in_pods(kube: Kube | None) -> list[list[str]]:

@@ -46,10 +46,10 @@ class Criteria:
         if self.rule is not None:
             return (True, "the rule holds") if self._rule_holds(member) else (False, "the rule does not hold")
         if member.db_size < self.min_db_size:
-            return False, f"{format_size(member.db_size)} is below {format_size(self.min_db_size)}"
+            return False, f"{format_size(member.db_size)} is below min_db_size ({format_size(self.min_db_size)})"
         unused = f"{member.unused_percent:.0f}% unused"
         if member.unused_percent < self.min_unused_percent:
-            return False, f"{unused} is below {self.min_unused_percent:g}%"
+            return False, f"{unused} is below min_unused_percent ({self.min_unused_percent:g})"
         return True, unused
 
     def _rule_holds(self, member: Member) -> bool:

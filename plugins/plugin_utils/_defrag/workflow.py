@@ -127,8 +127,10 @@ class Defrag:
         seen = describe_hosts(self._etcd.route, cluster)
         self._hosts = {facts["member_id"]: facts for facts in [*self._options.hosts, *seen] if "member_id" in facts}
         self._leases.note_host(seen)
-        for warning in [*risks.require_room(due, self._hosts), *risks.version_warnings(due)]:
+        for warning in risks.require_room(due, self._hosts):
             self._report.warn(warning)
+        for warning in risks.version_warnings(due):
+            self._report.warn_at_end(warning)
         if blind := [member.name for member in cluster.voters if member.defrag_count is None]:
             self._report.warn(f"The metrics of {', '.join(blind)} are unknown, so the gate relies on reads alone.")
         for member in due:

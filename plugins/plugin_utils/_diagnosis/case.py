@@ -29,9 +29,8 @@ class Case:
         self._times: dict[tuple[str, ...], list[float]] = {}
         self.elections = elections(self.events)
         self.windows = measures.windows(seen.pages)
-        self.measures = list(seen.measures)
-        for window in self.windows:
-            self.measures += [*measures.disk(window, limits, seen), *measures.round_trips(window)]
+        self.measures = [*seen.measures, *measures.disk(self.windows, limits, seen)]
+        self.measures += [measure for window in self.windows for measure in measures.round_trips(window)]
         self.members = [self._with_quota(member) for member in self._members()]
 
     def of(self, *kinds: str) -> list[Event]:

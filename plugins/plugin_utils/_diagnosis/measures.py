@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from . import metrics
+from .findings import listed
 from .observations import Measure, Observations, Page, Reading
 from .thresholds import Thresholds
 
@@ -15,7 +16,7 @@ MIN_SLOW_SAMPLES = 3
 
 _DISK = {
     "fsync_p99_ms": (metrics.FSYNC, "WAL fsync"),
-    "backend_commit_p99_ms": (metrics.COMMIT, "backend commit"),
+    "backend_commit_p99_ms": (metrics.COMMIT, "Backend commit"),
 }
 
 
@@ -78,22 +79,28 @@ def reading(page: Page) -> Reading:
     )
 
 
-def disk(window: Window, limits: Thresholds, seen: Observations) -> Iterator[Measure]:
-    page = window.last
+def disk(all_windows: list[Window], limits: Thresholds, seen: Observations) -> Iterator[Measure]:
     for name, (metric, title) in _DISK.items():
-        if not (histogram := metrics.buckets(page, metric, since=window.first)):
-            continue
-        count, p99, limit = histogram[-1][1], 1000 * metrics.quantile(0.99, histogram), getattr(limits, name)
-        slow = count - max((below for bound, below in histogram if 1000 * bound <= limit), default=0)
-        if count >= MIN_SAMPLES and (p99 <= limit or slow >= MIN_SLOW_SAMPLES):
-            yield Measure(name, p99, page.member, metric.removesuffix("_bucket"), page.place(metric), window.basis)
-            continue
-        lifetime = metrics.buckets(page, metric)
-        hint = (
-            f" Since it started, the p99 is {1000 * metrics.quantile(0.99, lifetime):.1f} ms." if window.first else ""
-        )
-        few = f"{count:.0f} samples" if count < MIN_SAMPLES else f"{slow:.0f} slow among {count:.0f} samples"
-        seen.cannot_tell(f"{page.member}: {title} latency, because {few} {window.basis} are too few.{hint}")
+        limit, too_few = getattr(limits, name), []
+        for window in all_windows:
+            page = window.last
+            if not (histogram := metrics.buckets(page, metric, since=window.first)):
+                continue
+            count, p99 = histogram[-1][1], _p99_ms(histogram)
+            slow = count - max((below for bound, below in histogram if 1000 * bound <= limit), default=0)
+            if count >= MIN_SAMPLES and (p99 <= limit or slow >= MIN_SLOW_SAMPLES):
+                yield Measure(name, p99, page.member, metric.removesuffix("_bucket"), page.place(metric), window.basis)
+            else:
+                too_few.append(window)
+        if too_few:
+            names = listed([window.last.member for window in too_few])
+            lifetime = max(_p99_ms(metrics.buckets(window.last, metric)) for window in too_few)
+            hint = f" Since the start, the worst p99 is {lifetime:.1f} ms." if too_few[0].first else ""
+            seen.cannot_tell(f"{title} latency of {names}: too few samples {too_few[0].basis}.{hint}")
+
+
+def _p99_ms(histogram: list[tuple[float, float]]) -> float:
+    return 1000 * metrics.quantile(0.99, histogram)
 
 
 def round_trips(window: Window) -> Iterator[Measure]:

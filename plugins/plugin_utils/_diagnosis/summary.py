@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 
-from .findings import Evidence
+from .findings import INFO, Evidence
 from .report import Report
 from .text import printable
 
@@ -28,13 +29,15 @@ def summary(report: Report) -> list[str]:
     lines = _wrapped(f"{report['verdict'].upper()}: {report['headline']}", "")
     for number, finding in enumerate(report["findings"], 1):
         causes = f", a symptom of {', '.join(finding['caused_by'])}" if finding["caused_by"] else ""
+        optional = ", needs no action" if finding["severity"] == INFO else ""
         lines += [
             "",
-            f"{number}. {finding['id']} ({finding['severity']}{causes})",
+            f"{number}. {finding['id']} ({finding['severity']}{causes}{optional})",
             *_wrapped(finding["summary"], "   "),
         ]
         for item in finding["evidence"][:_EVIDENCE_SHOWN]:
-            parts = [source_of(item), figure_of(item), printable(item["text"], 2 * WIDTH).replace('"', "'")]
+            # Ansible prints these lines as JSON, which would escape every quote and backslash once more.
+            parts = [source_of(item), figure_of(item), re.sub(r'\\*"', "'", printable(item["text"], 2 * WIDTH))]
             lines.append(f"   - {': '.join(filter(None, parts))}")
         lines += [f"     {line}" for line in finding["remedy"].splitlines()]
     if report["unknown"]:

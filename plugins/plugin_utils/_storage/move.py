@@ -49,7 +49,7 @@ class DataMove:
         self._local.check(member, installation, job)
         if self._report.check_mode:
             self._report.changed = True
-            self._report.result["after"] = self._planned
+            self._report.result.update(self._planned)
             self._show_difference()
             return
         with self._guard.exclusive(cluster, member.name, job.seconds) as cluster:
@@ -68,8 +68,9 @@ class DataMove:
         wish = {**asdict(choice), "quota": quota, "allow_slow_device": self._options.allow_slow_device}
         self._where = {"data_dir": installation.data_dir, "unit": installation.unit}
         plan = retrying(lambda: host.host("plan_move", member=installation.for_host(), wish=wish))
-        self._planned = plan["after"]
-        self._report.result.update(member=member.name, before=plan["before"], after=plan["before"], downtime_seconds=0)
+        self._planned = {"after": plan["after"], "formatted": plan["makes_filesystem"]}
+        self._report.result.update(member=member.name, before=plan["before"], after=plan["before"])
+        self._report.result.update(downtime_seconds=0, formatted=None)
         for warning in plan["warnings"]:
             self._report.warn(warning)
         if plan["mends_units"]:
@@ -81,13 +82,10 @@ class DataMove:
             return None
         if choice.backing == "ramdisk":
             self._report.warn(RAMDISK_RISK)
-        self._used = plan["used"]
-        return Job("move", wish, 120 + plan["used"] / _SLOWEST_COPY)
+        return Job("move", wish, _announcement(member.name, choice, plan), 120 + plan["used"] / _SLOWEST_COPY)
 
     def _move(self, cluster: Cluster, job: Job) -> None:
         report, choice = self._report, self._options.choice
-        destination = choice.device or {"ramdisk": "a ramdisk", "original": "the original disk"}[choice.backing]
-        report.progress(f"moving {format_size(self._used)} to {destination}; the member runs during the first copy")
         try:
             cluster, record = self._local.restart(self._guard, cluster, job)
         except RemedyError:
@@ -98,6 +96,7 @@ class DataMove:
         report.result.update(
             downtime_seconds=record.get("downtime_seconds"),
             benchmark=notes.get("benchmark"),
+            formatted=self._planned["formatted"],
             old_data=notes.get("old_data"),
         )
         if "warning" in notes:
@@ -115,3 +114,9 @@ class DataMove:
 
     def _show_difference(self) -> None:
         self._report.diff = {key: self._report.result[key] or {} for key in ("before", "after")}
+
+
+def _announcement(member: str, choice: Choice, plan: dict[str, Any]) -> str:
+    destination = choice.device or {"ramdisk": "a ramdisk", "original": "the original disk"}[choice.backing]
+    formatting = f"formatting {destination} as {plan['makes_filesystem']} and " if plan["makes_filesystem"] else ""
+    return f"stopping {member} after {formatting}copying {format_size(plan['used'])} to {destination}"

@@ -142,7 +142,8 @@ class Rejoin:
         entries += [f"{self._name}={url}" for url in self._urls]
         settings = {"initial-cluster": ",".join(sorted(entries)), "initial-cluster-state": "existing"}
         files = edit_settings(self._local.host, self._node, self._installation, settings)
-        job = Job("rejoin", {"files": files, "peers": [url for member in others for url in member.peer_urls]}, 120)
+        peers = [url for member in others for url in member.peer_urls]
+        job = Job("rejoin", {"files": files, "peers": peers}, f"starting {self._name} on an empty directory", 120)
         self._local.check(self._as_started(cluster, old.id if old else ""), self._installation, job)
         return job
 

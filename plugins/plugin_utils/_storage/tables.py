@@ -47,7 +47,7 @@ def move_table(results: Sequence[Result], planned: bool) -> list[str]:
         for name, result in latest.items()
     ]
     lines = table(["MEMBER", "ACTION", "BEFORE", "AFTER", "FDATASYNC P99", "DOWNTIME"], rows) if rows else []
-    return lines + [line for result in latest.values() for line in _old_data(result)]
+    return lines + [line for result in latest.values() for line in (*_formatting(result), *_old_data(result))]
 
 
 def rejoin_lines(results: Sequence[Result], planned: bool) -> list[str]:
@@ -75,6 +75,13 @@ def _place(place: Result | None) -> str | None:
     if not place:
         return None
     return f"{place['backing']} ({format_size(place['size']) if place['size'] else place['device'] or 'disk'})"
+
+
+def _formatting(result: Result) -> list[str]:
+    if not result.get("formatted"):
+        return []
+    verb = "Formatted" if "old_data" in result else "The move would format"
+    return [f"{verb} the blank {result['after']['device']} of {result['member']} as {result['formatted']}."]
 
 
 def _old_data(result: Result) -> list[str]:

@@ -84,7 +84,10 @@ class TimingChange:
             if kube or target != current:
                 keep_across_upgrades(kube, report, ["etcd", "local"], target.as_flags(), defaults)
         elif installation.platform == "kubespray":
-            report.warn("kubespray writes this file anew. Set etcd_heartbeat_interval and etcd_election_timeout too.")
+            report.warn_at_end(
+                f"kubespray writes {' and '.join(installation.environment_files)} anew. "
+                "Set etcd_heartbeat_interval and etcd_election_timeout in its inventory too."
+            )
 
     def _restart(self, local: LocalMember, current: Timing, target: Timing, allow_downtime: bool) -> None:
         report, guard = self._report, Guard(self._etcd, "the timing change", self._wait_timeout)
@@ -93,8 +96,12 @@ class TimingChange:
         member, installation = local.find(cluster)
         if (round_trip := report.result["round_trip"]) and target.election < 10_000 * round_trip:
             report.warn(f"An election timeout of {target.election} ms is under ten round trips. Expect elections.")
+        if target.election < current.election:
+            report.warn(f"This shortens the election timeout from {current.election} ms, so elections start sooner.")
         values = {flag: text for flag, text in target.as_flags().items() if text != current.as_flags()[flag]}
-        job = Job("edit_files", {"files": edit_settings(local.host, self._node, installation, values)})
+        files = edit_settings(local.host, self._node, installation, values)
+        edited = " and ".join(file["path"] for file in files)
+        job = Job("edit_files", {"files": files}, f"stopping {member.name} to set {target} in {edited}")
         local.check(member, installation, job)
         # Not the files themselves, which can hold tokens and passwords.
         report.diff = {"before": f"{member.name}: {current}\n", "after": f"{member.name}: {target}\n"}

@@ -17,6 +17,8 @@ DEFAULT_NAME = "lab"
 def up(options):
     print(f"Starting the {options.form} lab. The first start on a machine also builds the hosts' root.", flush=True)
     lab = HostLab(options.form, options.name).start()
+    for host in lab.hosts:
+        host.add_disk("8G", alias="vdb")
     lab.keep()
     command = f"{os.path.relpath(sys.executable)} -m {__package__}"
     name = "" if lab.name == DEFAULT_NAME else f" --name {lab.name}"
@@ -29,6 +31,7 @@ def up(options):
     print(f"Up: {', '.join(f'{host.name} ({host.address})' for host in lab.hosts)}. Inventory: {lab.inventory}")
     if lab.kubeconfig.exists():
         print(f"Kubeconfig: {lab.kubeconfig}")
+    print("Each host has a blank disk, /dev/vdb.")
     print("The hosts can be reached only through `run`, which also sets the inventory and the kubeconfig.")
     for purpose, line in hints.items():
         print(f"  {purpose + ':':24}{line}")

@@ -172,10 +172,12 @@ class Host:
         """The device under /var, and so under etcd's data until a test moves it."""
         return json.loads((self._folder / "boot.json").read_text())["var_device"]
 
-    def add_disk(self, size="1G"):
+    def add_disk(self, size="1G", alias=None):
         """Give the host a blank disk, which no other host sees, and return its path."""
         device = disks.attach(self._memory / f"{uuid.uuid4().hex}.img", size)
         self.plug_disk(device)
+        if alias:
+            (self._dev / alias).symlink_to(Path(device).name)
         return device
 
     def plug_disk(self, device):

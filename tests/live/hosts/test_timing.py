@@ -36,6 +36,7 @@ def test_the_playbook_rolls_a_new_timing_through_the_members(lab):
     assert run["look"]["round_trip"] > 0
     assert run["look"]["suggested"]["election_timeout"] >= 1
     assert [run[name].changed for name in ("look", "check", "refuse")] == [False, True, False]
+    assert "shortens the election timeout from 5000 ms" in run["check"].warnings
     assert "at least 5 x" in run["refuse"].msg
     assert [host.etcd_pid() for host in lab.hosts] == pids
 

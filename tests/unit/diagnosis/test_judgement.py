@@ -122,7 +122,7 @@ def test_two_scrapes_describe_the_time_between_them():
 def test_one_outlier_among_few_samples_is_unknown():
     result = diagnose(scrape([0.002] * 30 + [0.3]))
     assert (severities(result), result["figures"]["fsync_p99_ms"]) == ({}, None)
-    assert "31 samples" in " ".join(result["unknown"])
+    assert "too few samples" in " ".join(result["unknown"])
 
 
 def test_a_query_over_several_members_names_the_slow_one():

@@ -49,11 +49,14 @@ def test_all_members_go_to_volumes_to_ramdisks_and_back(lab):
 
     with lab.write_load() as load:
         before = on_each(lab.hosts, state_of), state_of(lab["node3"], devices[lab["node3"]])
-        assert play(check=True).output.count("would move") == 3
+        plan = play(check=True).output
+        assert (plan.count("would move"), plan.count("would format")) == (3, 2)
+        assert f"would format the blank {devices[lab['node1']]} of node1 as xfs" in plan
         assert (on_each(lab.hosts, state_of), state_of(lab["node3"], devices[lab["node3"]])) == before
 
         run = play()
         assert (run.output.count(" moved "), on_each(lab.hosts, identity)) == (3, identities), run.output
+        assert run.output.count("Formatted the blank") == 2
         before = on_each(lab.hosts, state_of)
         assert (play().changed, on_each(lab.hosts, state_of)) == (False, before)
         assert run.results.index(run.of("snapshot")[0]) < run.results.index(run.of("data_dir")[3])
