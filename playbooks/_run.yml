@@ -5,9 +5,10 @@
   # Turns depend on the hosts keeping step.
   strategy: linear
   tasks:
-    - name: Run the role
-      ansible.builtin.include_role:
-        name: "remedy.etcd.{{ _remedy_playbook }}"
-        apply:
-          # etcd's keys are root's. On the controller itself, only --become asks for root.
-          become: "{{ remedy_become | default(omit if ansible_connection == 'local' else true) }}"
+    # Not the include's `apply`: hosts for which that differs would get includes of their own, and fall out of step.
+    - name: Become root where that is needed for etcd's keys
+      become: "{{ remedy_become | default(ansible_connection | remedy.etcd._becomes_by_default) }}"
+      block:
+        - name: Run the role
+          ansible.builtin.include_role:
+            name: "remedy.etcd.{{ _remedy_playbook }}"

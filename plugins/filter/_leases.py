@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ..plugin_utils._fleet import dropped_out
+from ..plugin_utils._fleet import dropped_out, taking_part
 from ..plugin_utils._leases import campaign, tables
 from ..plugin_utils._tables import paragraph
 
@@ -15,17 +15,17 @@ _HOW_TO_APPLY = "To tune what this role can, add -e remedy_leases_apply=true. Wi
 
 
 def lease_clusters(hosts: Sequence[str], hostvars: HostVars) -> dict[str, list[str]]:
-    return campaign.clusters({host: hostvars[host]["_remedy_node"] for host in hosts})
+    return campaign.clusters(taking_part(hosts, hostvars, "_remedy_node"))
 
 
 def lease_steps(
     hosts: Sequence[str], hostvars: HostVars, audit: Mapping[str, Any], workloads: Sequence[Mapping[str, Any]] | None
 ) -> list[dict[str, Any]]:
-    return campaign.steps({host: hostvars[host]["_remedy_node"] for host in hosts}, audit["leases"], workloads)
+    return campaign.steps(taking_part(hosts, hostvars, "_remedy_node"), audit["leases"], workloads)
 
 
 def lease_hosts_unseen(hosts: Sequence[str], hostvars: HostVars) -> list[str]:
-    return [host for host in hosts if "error" in hostvars[host]["_remedy_node"]]
+    return [host for host, node in taking_part(hosts, hostvars, "_remedy_node").items() if "error" in node]
 
 
 def lease_summary(

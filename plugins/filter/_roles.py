@@ -5,15 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from ansible import context
+
 from ..plugin_utils import _fleet, _tables
 
 HostVars = Mapping[str, Mapping[str, Any]]
 
 
+def becomes_by_default(connection: str) -> bool:
+    """On the controller itself, only --become asks for root."""
+    arguments: Any = context.CLIARGS
+    return connection not in ("local", "ansible.builtin.local") or bool(arguments.get("become"))
+
+
 def places(hosts: Sequence[str], hostvars: HostVars) -> dict[str, dict[str, Any]]:
-    variables = {host: hostvars[host] for host in hosts}
-    located = {host: found["_remedy_located"] for host, found in variables.items()}
-    return _fleet.places(located, {host: found.get("remedy_cluster") or "" for host, found in variables.items()})
+    located = _fleet.taking_part(hosts, hostvars, "_remedy_located")
+    return _fleet.places(located, {host: hostvars[host].get("remedy_cluster") or "" for host in located})
 
 
 def unharmed(place: Mapping[str, Any], hostvars: HostVars, play_hosts: Sequence[str]) -> bool:
@@ -60,6 +67,7 @@ def _cluster_lines(place: Mapping[str, Any], hostvars: HostVars, play_hosts: Seq
 class FilterModule:
     def filters(self) -> dict[str, Callable[..., Any]]:
         return {
+            "_becomes_by_default": becomes_by_default,
             "_places": places,
             "_unharmed": unharmed,
             "_results": results,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from ..plugin_utils._fleet import taking_part
 from ..plugin_utils._storage import tables
 
 HostVars = Mapping[str, Mapping[str, Any]]
@@ -12,7 +13,7 @@ HostVars = Mapping[str, Mapping[str, Any]]
 
 def rejoin_target(hosts: Sequence[str], hostvars: HostVars, name: str) -> dict[str, Any]:
     """The one host that `name` means, or else `problem`; and what the play's hosts see."""
-    located = {host: hostvars[host]["_remedy_located"] for host in hosts}
+    located = taking_part(hosts, hostvars, "_remedy_located")
     looks = [{key: look[key] for key in ("cluster_id", "members")} for look in located.values() if look.get("members")]
     named = [host for host, look in located.items() if (look.get("discovery") or {}).get("member") == name]
     named = [name] if name in located else named
@@ -26,7 +27,7 @@ def rejoin_target(hosts: Sequence[str], hostvars: HostVars, name: str) -> dict[s
     elif len(named) != 1:
         problem = (
             f"remedy_replace_member: {name} must name one host of the play, or its member, and it matches "
-            f"{', '.join(named) or 'none'}. The hosts are {', '.join(hosts)}."
+            f"{', '.join(named) or 'none'}. The hosts are {', '.join(located)}."
         )
     return {"host": None if problem else named[0], "problem": problem, "looks": looks}
 

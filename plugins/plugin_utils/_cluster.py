@@ -62,6 +62,10 @@ class Member:
     def unused_percent(self) -> float:
         return 100 * (1 - self.db_size_in_use / self.db_size) if self.db_size else 0.0
 
+    @property
+    def quota_percent(self) -> float:
+        return round(100 * self.db_size / self.quota, 1)
+
     def as_result(self) -> dict[str, Any]:
         measured = {
             "version": self.version,
@@ -71,7 +75,7 @@ class Member:
             "unused_percent": round(self.unused_percent, 1),
             "quota": self.quota,
             "quota_assumed": self.known_quota is None,
-            "quota_percent": round(100 * self.db_size / self.quota, 1),
+            "quota_percent": self.quota_percent,
             "raft_term": self.raft_term,
             "raft_index": self.raft_index,
         }

@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 Located = Mapping[str, Any]
+
+
+def taking_part(hosts: Iterable[str], hostvars: Mapping[str, Mapping[str, Any]], variable: str) -> dict[str, Located]:
+    """What each host registered. A play's own `when` can leave some hosts out of a role."""
+    return {host: look for host in hosts if (look := hostvars[host].get(variable))}
 
 
 def places(located: Mapping[str, Located], names: Mapping[str, str]) -> dict[str, dict[str, Any]]:

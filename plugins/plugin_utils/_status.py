@@ -55,8 +55,8 @@ def report_status(etcd: Etcd, wait_timeout: float | None, discover: bool) -> Non
             found = describe_hosts(route, cluster)
             report.result["discovery"] = found[0] if len(found) == 1 else None
     for member in cluster.members:
-        if member.known_quota and member.db_size >= member.quota * QUOTA_WARNING_PERCENT / 100:
-            report.warn_at_end(f"{member.name} is at {100 * member.db_size / member.quota:.0f}% of its quota.")
+        if member.known_quota and member.quota_percent >= QUOTA_WARNING_PERCENT:
+            report.warn_at_end(f"{member.name} ({member.endpoint}) is at {member.quota_percent:.0f}% of its quota.")
 
 
 def _problems(cluster: Cluster) -> list[str]:

@@ -36,9 +36,10 @@ def status_table(status: Mapping[str, Any]) -> list[str]:
         for member in status["members"]
     ]
     tolerance = status["fault_tolerance"]
+    margin = f"can lose {tolerance} more member{'s' * (tolerance > 1)}" if tolerance else "has no member to spare"
     verdict = "Healthy" if status["healthy"] else "NOT HEALTHY"
     return [
-        f"{verdict}. It can lose {tolerance or 'no'} more member{'s' if tolerance > 1 else ''}.",
+        f"{verdict}. It {margin}.",
         *table(["MEMBER", "ROLE", "VERSION", "SIZE", "UNUSED", "QUOTA USED", "ENDPOINT"], rows),
         *(line for problem in status["problems"] for line in paragraph(f"Problem: {problem}.")),
     ]

@@ -1,6 +1,7 @@
 """One inventory with many clusters."""
 
 import contextlib
+import re
 import sys
 
 import pytest
@@ -78,3 +79,33 @@ def test_limit_does_not_weaken_the_gate(wounded):
     assert run.rc == 2, run.output
     assert f"{dead.name} is unreachable" in run.of("defrag")[-1].msg
     assert history.defrags() == []
+
+
+@pytest.mark.xdist_group("fleet")
+def test_hosts_that_differ_in_become_keep_step(tmp_path):
+    """This sudo only leaves a mark."""
+    sudo = tmp_path / "sudo"
+    sudo.write_text(f'#!/bin/sh\ntouch {tmp_path}/$MARK\nwhile [ "$1" != /bin/sh ]; do shift; done\nexec "$@"\n')
+    sudo.chmod(0o755)
+    with clones() as (first, second):
+        hosts = inventory(plain=first, raised=second)
+        for name, variables in hosts["all"]["hosts"].items():
+            variables |= {"ansible_become_exe": f"MARK={name} {sudo}"}
+        hosts["all"]["hosts"]["raised1"]["remedy_become"] = True
+        ansible = Ansible(hosts, env={"ANSIBLE_BECOME_ALLOW_SAME_USER": True})
+
+        (summary,) = summaries(ansible.playbook("remedy.etcd.status").succeeded())
+        assert summary.count("Healthy.") == 2
+        assert [path.name for path in tmp_path.glob("*1")] == ["raised1"]
+
+        ansible.playbook("remedy.etcd.status", args=["--become", "--limit", "plain1"]).succeeded()
+        assert (tmp_path / "plain1").exists()
+
+
+@pytest.mark.xdist_group("fleet")
+def test_a_plays_own_condition_can_leave_hosts_out_of_a_role():
+    with clones() as (first, second):
+        roles = [{"role": "remedy.etcd.status", "when": f"remedy_cluster == '{name}'"} for name in ("late", "early")]
+        play = {"hosts": "all", "gather_facts": False, "roles": roles}
+        run = Ansible(inventory(early=first, late=second)).playbook([play]).succeeded()
+    assert [re.findall(r"== (\w+)", summary) for summary in summaries(run)] == [["late"], ["early"]]

@@ -37,7 +37,8 @@ def summary(report: Report) -> list[str]:
         ]
         for item in finding["evidence"][:_EVIDENCE_SHOWN]:
             # Ansible prints these lines as JSON, which would escape every quote and backslash once more.
-            parts = [source_of(item), figure_of(item), re.sub(r'\\*"', "'", printable(item["text"], 2 * WIDTH))]
+            text = re.sub(r'\\*"', "'", printable(item["text"], 2 * WIDTH))
+            parts = [source_of(item), item["time"], figure_of(item), text]
             lines.append(f"   - {': '.join(filter(None, parts))}")
         lines += [f"     {line}" for line in finding["remedy"].splitlines()]
     if report["unknown"]:

@@ -1,5 +1,11 @@
 ---
 # Runs the role named by _remedy_role on every cluster of the play: its work.yml, then its summary.yml.
+# Include this role, never import it: a `when` that is false for a play's first host would skip each run_once task.
+- name: Forget an earlier role's look, on every host of the play  # noqa: run-once[task]
+  ansible.builtin.set_fact:
+    _remedy_located: {}
+  run_once: true
+
 - name: Work on each cluster
   module_defaults:
     group/remedy.etcd.etcd: "{{ _remedy_connection }}"

@@ -1,6 +1,6 @@
 ---
 - name: Replace the lost member
-  ansible.builtin.import_role:
+  ansible.builtin.include_role:
     name: remedy.etcd.cluster
   vars:
     _remedy_role: rejoin

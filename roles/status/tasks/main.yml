@@ -1,6 +1,6 @@
 ---
 - name: Show each cluster
-  ansible.builtin.import_role:
+  ansible.builtin.include_role:
     name: remedy.etcd.cluster
   vars:
     _remedy_role: status

@@ -1,6 +1,6 @@
 ---
 - name: Measure or move each cluster's storage
-  ansible.builtin.import_role:
+  ansible.builtin.include_role:
     name: remedy.etcd.cluster
   vars:
     _remedy_role: storage

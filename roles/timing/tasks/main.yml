@@ -1,6 +1,6 @@
 ---
 - name: Show or set each cluster's timing
-  ansible.builtin.import_role:
+  ansible.builtin.include_role:
     name: remedy.etcd.cluster
   vars:
     _remedy_role: timing

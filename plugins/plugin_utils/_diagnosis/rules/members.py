@@ -38,6 +38,7 @@ def member_unreachable(case: Case) -> Finding | None:
                 "On its host, see why it is down. Never start it on an empty directory.",
                 "journalctl -n 50 -u etcd -u kubelet",
             ),
+            ("If its data is gone, replace it with the rejoin playbook.", ""),
         ),
     )
 
