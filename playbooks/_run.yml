@@ -7,7 +7,7 @@
   tasks:
     # Not the include's `apply`: hosts for which that differs would get includes of their own, and fall out of step.
     - name: Become root where that is needed for etcd's keys
-      become: "{{ remedy_become | default(ansible_connection | remedy.etcd._becomes_by_default) }}"
+      become: "{{ remedy_become | default(ansible_connection | default(none) | remedy.etcd._becomes_by_default) }}"
       block:
         - name: Run the role
           ansible.builtin.include_role:

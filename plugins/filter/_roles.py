@@ -12,10 +12,11 @@ from ..plugin_utils import _fleet, _tables
 HostVars = Mapping[str, Mapping[str, Any]]
 
 
-def becomes_by_default(connection: str) -> bool:
-    """On the controller itself, only --become asks for root."""
-    arguments: Any = context.CLIARGS
-    return connection not in ("local", "ansible.builtin.local") or bool(arguments.get("become"))
+def becomes_by_default(connection: str | None) -> bool:
+    """On the controller itself, only --become asks for root. `connection` is the host's own, if it names one."""
+    command_line: Any = context.CLIARGS
+    is_local = (connection or command_line.get("connection")) in ("local", "ansible.builtin.local")
+    return not is_local or bool(command_line.get("become"))
 
 
 def places(hosts: Sequence[str], hostvars: HostVars) -> dict[str, dict[str, Any]]:
