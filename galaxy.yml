@@ -13,7 +13,6 @@ dependencies: {}
 build_ignore:
   - ".*"
   - "*.tar.gz"
-  - CONTRIBUTING.md
   - Makefile
   - ansible.cfg
   - build

@@ -9,6 +9,8 @@ from typing import Any
 from ..module_utils._quantities import format_duration, format_size
 
 _WIDTH = 110
+_PLANNED_BESIDES = {"compacted": "History would be discarded first.", "disarmed": "NOSPACE would be disarmed."}
+_DONE_BESIDES = {"compacted": "History was discarded.", "disarmed": "NOSPACE is disarmed, and writes work again."}
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:
@@ -67,13 +69,10 @@ def defrag_table(results: Sequence[Mapping[str, Any]], planned: bool) -> list[st
         for entry in ordered
     ]
     reclaimed = format_size(sum(result.get("reclaimed_bytes", 0) for result in results))
-    notes = {"compacted": "compact the history", "disarmed": "disarm NOSPACE"}
-    also = " and ".join(text for key, text in notes.items() if any(result.get(key) for result in results))
-    if planned:
-        total = f"Would reclaim about {reclaimed}" + (f", and {also}." if also else ".")
-    else:
-        total = f"Reclaimed {reclaimed}." + (f" Also done: {also}." if also else "")
-    busy = also or any(entry["action"] != "skipped" for entry in ordered)
+    notes = _PLANNED_BESIDES if planned else _DONE_BESIDES
+    besides = [text for key, text in notes.items() if any(result.get(key) for result in results)]
+    total = " ".join([f"{'Would reclaim about' if planned else 'Reclaimed'} {reclaimed}.", *besides])
+    busy = besides or any(entry["action"] != "skipped" for entry in ordered)
     header = ["MEMBER", "ACTION", "BEFORE", "AFTER", "FORECAST" if planned else "TIME", "REASON"]
     return [*table(header, rows), total if busy else "No member was defragmented."]
 

@@ -49,7 +49,7 @@ def test_the_tarball_is_lean(sources):
     with tarfile.open(sources["tarball"]) as archive:
         names = archive.getnames()
     content = {"docs", "examples", "meta", "playbooks", "plugins", "roles", "requirements.txt"}
-    about = {"CHANGELOG.md", "FILES.json", "LICENSE", "MANIFEST.json", "README.md"}
+    about = {"CHANGELOG.md", "CONTRIBUTING.md", "FILES.json", "LICENSE", "MANIFEST.json", "README.md"}
     assert {name.split("/")[0] for name in names} == content | about
     assert sources["tarball"].stat().st_size < 2**20
 

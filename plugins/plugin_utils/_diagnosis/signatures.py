@@ -97,6 +97,7 @@ _MEMBERS = (
     Signature("peer_up", "became active", before=rf"rafthttp: peer {_PEER}"),
     Signature("peer_up", "removed remote peer", after=rf".*? removed-remote-peer-id: {_PEER} [,}}]"),
     Signature("peer_up", "rafthttp: removed peer", after=_PEER),
+    Signature("peer_listed", "member from store", before=rf"{_MSG} recovered/added", after=rf".*? peer-id: {_PEER} ,"),
 )
 
 _STORAGE = (

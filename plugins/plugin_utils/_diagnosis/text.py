@@ -26,7 +26,10 @@ _SECRET = re.compile(
 )
 _URL_PASSWORD = re.compile(r"(?<=://)[^/\s:@]+:[^/\s@]+@")
 _UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]+")
-_BREAK = re.compile(r"\n[ \t>]*(?:\n|[$#|+] |\+-|```|~~~|\{(?:code|noformat)|\S*[$#] |\[\S+@|Failed to|https?://\S+, )")
+_BREAK = re.compile(
+    r"\n[ \t>]*(?:\n|[$#|+] |\+-|```|~~~|\{(?:code|noformat)|\S*[$#] |\[\S+@|Failed to|https?://\S+, )"
+    r'|\n[ \t>]*[a-z][a-z0-9-]* +\d\.\d+\.\d+\S* +(?:True|False|Unknown) |\{\\?"level\\?":'
+)
 _LEFT_OUT_OF_SKETCH = b" \t\n\"'`\\>"
 _VARYING = b"0123456789abcdef" + b"ghjklmnpqrstvwxz"
 
@@ -69,7 +72,7 @@ def printable(text: str, limit: int = QUOTE_LENGTH) -> str:
 
 
 def one_paragraph(text: str) -> str:
-    """Up to a blank line, a prompt, a table's next row or a tracker's markup."""
+    """Up to a blank line, a prompt, a table's next row, a log's next entry or a tracker's markup."""
     return _BREAK.split(text, maxsplit=1)[0]
 
 

@@ -30,7 +30,8 @@ def test_the_site_playbook(systemd_lab):
 
 
 def test_the_restore_guide_brings_back_a_cluster_that_lost_quorum(tmp_path):
-    save, stop, restore, start, status = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/restore.md").read_text(), re.S)
+    guide = (ROOT / "docs/restore.md").read_text()
+    save, copy, stop, restore, start, status = re.findall(r"```sh\n(.*?)```", guide, re.S)
     with HostLab("systemd") as lab:
 
         def typed(command):
@@ -46,14 +47,16 @@ def test_the_restore_guide_brings_back_a_cluster_that_lost_quorum(tmp_path):
             host.run(f"{stop}rm -r /var/lib/etcd/member")
 
         assert "NOT HEALTHY" in typed(status)
-        typed(save)
-        snapshot = survivor.run("base64 /root/snapshot.db").stdout
         members = ",".join(f"{host.name}=https://{host.address}:2380" for host in lab.hosts)
-        for host in lab.hosts:
-            host.run("base64 -d > /root/snapshot.db", input=snapshot)
-            host.run(
-                f"set -e; NAME={host.name} PEER_URL=https://{host.address}:2380 CLUSTER={members}\n{stop}{restore}"
-            )
+
+        def restored(host, before=""):
+            script = f"NAME={host.name} PEER_URL=https://{host.address}:2380 CLUSTER={members}\n{before}{restore}"
+            return "Restored" in host.run(script, check=False).stdout
+
+        assert not restored(survivor), "there is no snapshot yet"
+        assert survivor.exists("/var/lib/etcd/member/wal")
+        typed(save + copy)
+        assert all(restored(host, stop) for host in lab.hosts)
         for host in lab.hosts:
             host.run(start)
         lab.wait_healthy()

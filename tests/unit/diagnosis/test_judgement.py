@@ -196,3 +196,20 @@ def test_credentials_and_terminal_controls_are_not_quoted():
     (proof,) = finding(diagnose(line.replace("a:2379", "a:2379\x07")), "defrag_failed")["evidence"]
     assert "hunter2" not in proof["text"]
     assert proof["text"].isprintable()
+
+
+@pytest.mark.parametrize(("listed_after_the_start", "verdict"), [(B, "warning"), (C, "ok")])
+def test_a_silent_peer_is_forgotten_once_a_restore_has_replaced_it(listed_after_the_start, verdict):
+    lines = [
+        zap(0, "prober detected unhealthy status", remote_peer_id=B, rtt="0s", error="EOF"),
+        zap(60, "restarting local member"),
+        zap(61, "recovered/added member from store", recovered_remote_peer_id=listed_after_the_start, urls=[]),
+    ]
+    assert diagnose("\n".join(lines) + "\n")["verdict"] == verdict
+
+
+def test_a_quote_ends_with_its_own_line():
+    stop = zap(0, "received signal; shutting down", signal="terminated")
+    result = diagnose(f"Stopping etcd...\n{stop}\n{zap(1, 'closing etcd server')}\n", case(18))
+    assert finding(result, "member_restarted")["evidence"][0]["text"].endswith('"terminated"}')
+    assert finding(result, "defrag_failed")["evidence"][0]["text"].endswith("all etcd members")

@@ -21,7 +21,7 @@ def member_unreachable(case: Case) -> Finding | None:
     names = [member.name for member in silent]
     if not silent and not case.seen.live:
         answering = {member.id for member in case.answering}
-        events = [event for event in _unanswered(case) if event.subject not in answering]
+        events = [event for event in _of_present_members(case, _unanswered(case)) if event.subject not in answering]
         events += [] if case.all_answer else operator_reports(case, "operator_member_down")
         proof, names = quote(events), [case.name_of(event.subject) for event in events]
     if not proof:
@@ -62,6 +62,23 @@ def _unanswered(case: Case) -> list[Event]:
             )
             pending.setdefault(event.subject, []).extend([] if late else [event])
     return [event for events in pending.values() for event in events]
+
+
+def _of_present_members(case: Case, complaints: list[Event]) -> list[Event]:
+    """A restore from a snapshot gives every member a new id. A member that starts lists the ones that it knows."""
+    known: dict[str, set[str]] = {}
+    started: dict[str, float] = {}
+    for event in case.of("restarted", "peer_listed"):
+        if event.kind == "restarted":
+            known[event.member], started[event.member] = set(), event.time or 0
+        elif event.member in known:
+            known[event.member].add(event.subject)
+
+    def is_outdated(event: Event) -> bool:
+        peers = known.get(event.member)
+        return bool(peers and event.subject not in peers and event.time and event.time < started[event.member])
+
+    return [event for event in complaints if not is_outdated(event)]
 
 
 def no_leader(case: Case) -> Finding | None:
