@@ -13,7 +13,7 @@ from tests.lab.loopback import Cluster
 from tests.lab.server_log import History
 
 REPORTS = ROOT / "build"
-QUIET = {"ANSIBLE_DISPLAY_SKIPPED_HOSTS": False, "ANSIBLE_CALLBACK_RESULT_FORMAT": "yaml"}
+QUIET = {"ANSIBLE_DISPLAY_SKIPPED_HOSTS": False}
 
 
 def say(text):
