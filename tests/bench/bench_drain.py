@@ -3,7 +3,6 @@
 One real kube-apiserver lists all three members, which run under systemd and hold 1 GB of live data.
 """
 
-import socket
 import threading
 import time
 
@@ -76,9 +75,6 @@ def run():
             host.run("echo GOMEMLIMIT=3GiB >> /etc/etcd.env && systemctl restart etcd")
         fill(lab.client(lab.leader()), "/live/", 1000 * SCALE)
 
-        def connect(address, timeout):
-            return lab.network.call(socket.create_connection, address, timeout)
-
         def etcdctl():
             flags = ["--cacert", etcd["ca_cert"], "--cert", etcd["client_cert"], "--key", etcd["client_key"]]
             flags += ["--endpoints", lab.hosts[0].endpoint, "--command-timeout=600s"]
@@ -104,7 +100,7 @@ def run():
             assert all(new < old for new, old in zip(after, before, strict=True)), f"sizes: {before}, then {after}"
             return max(renewals.seconds), len(renewals.failures)
 
-        with ControlPlane(etcd, prefix=lab.network.enter(), connect=connect) as plane:
+        with ControlPlane(etcd, prefix=lab.network.enter(), connect=lab.network.connect) as plane:
             for holder in range(HOLDERS):
                 assert plane.request("POST", LEASES, {"metadata": {"name": f"bench-{holder}"}})[0] == 201
             with Renewals(plane) as idle:

@@ -1,4 +1,9 @@
-"""Kubernetes objects for tests of leader election, and a short way to create them on a bare control plane."""
+"""Kubernetes objects for tests, and a short way to create them on a bare control plane."""
+
+import os
+from pathlib import Path
+
+import yaml
 
 AUTOSCALER = {
     "name": "main",
@@ -43,6 +48,21 @@ def elected(namespace, name, container, seconds=15, metadata=None, **pod_spec):
         pod(namespace, f"{name}-5d9f-x2x7q", container, metadata=of_replica_set, **pod_spec),
         lease(namespace, name, f"{name}-5d9f-x2x7q_0c6f7d1e", seconds),
     ]
+
+
+def openshift_schema(group, kind):
+    """A minimal one, or OpenShift's own from the folder that REMEDY_OPENSHIFT_CRDS names."""
+    plural = f"{kind.lower()}s"
+    if folder := os.environ.get("REMEDY_OPENSHIFT_CRDS"):
+        return yaml.safe_load(Path(folder, f"{plural}.yaml").read_text())
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    version = {"name": "v1", "served": True, "storage": True, "schema": schema, "subresources": {"status": {}}}
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{plural}.{group}"},
+        "spec": {"group": group, "scope": "Cluster", "names": {"kind": kind, "plural": plural}, "versions": [version]},
+    }
 
 
 def url_of(one, collection=False):

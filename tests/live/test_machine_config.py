@@ -1,12 +1,7 @@
-"""`machine_config` against Ignition's validator and a real apiserver. The tests play the part of the pool's operator.
-
-REMEDY_OPENSHIFT_CRDS names a folder with OpenShift's own schemas, to use in place of the minimal ones here.
-"""
+"""`machine_config` against Ignition's validator and a real apiserver. The tests play the pool's operator."""
 
 import json
-import os
 import subprocess
-from pathlib import Path
 
 import pytest
 import yaml
@@ -16,6 +11,7 @@ from tests.lab.ansible import Ansible, step
 from tests.lab.control_plane import ControlPlane
 from tests.lab.loopback import Cluster
 from tests.lab.waiting import wait_for
+from tests.lab.workloads import create, openshift_schema
 
 pytestmark = pytest.mark.xdist_group("machine-config")
 
@@ -30,25 +26,11 @@ RULES = [
 ]
 
 
-def definition(kind):
-    plural = f"{kind.lower()}s"
-    if folder := os.environ.get("REMEDY_OPENSHIFT_CRDS"):
-        return yaml.safe_load(Path(folder, f"{plural}.yaml").read_text())
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    version = {"name": "v1", "served": True, "storage": True, "schema": schema, "subresources": {"status": {}}}
-    return {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{plural}.{GROUP}"},
-        "spec": {"group": GROUP, "scope": "Cluster", "names": {"kind": kind, "plural": plural}, "versions": [version]},
-    }
-
-
 class OpenShift:
     def __init__(self, plane):
         self.plane = plane
         for kind in ("MachineConfig", "MachineConfigPool"):
-            self.send("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", definition(kind))
+            create(plane, openshift_schema(GROUP, kind))
         pool = {"apiVersion": f"{GROUP}/v1", "kind": "MachineConfigPool", "metadata": {"name": "master"}, "spec": {}}
         wait_for(lambda: self.send("POST", POOL.removesuffix("/master"), pool), "the schemas", ignore=AssertionError)
         rbac = "/apis/rbac.authorization.k8s.io/v1"

@@ -1,38 +1,14 @@
-"""timing on OpenShift, against a real apiserver. No operator runs: the test plays its part.
-
-REMEDY_OPENSHIFT_CRDS names a folder with OpenShift's own schemas, to use in place of the minimal one here.
-"""
-
-import os
-from pathlib import Path
+"""timing on OpenShift, against a real apiserver. No operator runs: the test plays its part."""
 
 import pytest
-import yaml
 
 from tests.lab.ansible import Ansible, step
 from tests.lab.control_plane import ControlPlane
 from tests.lab.loopback import Cluster
 from tests.lab.waiting import wait_for
-from tests.lab.workloads import create, pod, url_of
+from tests.lab.workloads import create, openshift_schema, pod, url_of
 
 OPERATOR = {"apiVersion": "operator.openshift.io/v1", "kind": "Etcd", "metadata": {"name": "cluster"}}
-
-
-def definition():
-    if folder := os.environ.get("REMEDY_OPENSHIFT_CRDS"):
-        return yaml.safe_load(Path(folder, "etcds.yaml").read_text())
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    return {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": "etcds.operator.openshift.io"},
-        "spec": {
-            "group": "operator.openshift.io",
-            "names": {"kind": "Etcd", "plural": "etcds"},
-            "scope": "Cluster",
-            "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
-        },
-    }
 
 
 def bastion():
@@ -43,7 +19,7 @@ def bastion():
 @pytest.mark.root
 def test_the_profile_is_set_through_the_operator():
     with Cluster(1) as cluster, ControlPlane(cluster.connection) as plane:
-        create(plane, definition())
+        create(plane, openshift_schema("operator.openshift.io", "Etcd"))
         operator = {**OPERATOR, "spec": {"managementState": "Managed"}}
         wait_for(lambda: plane.request("POST", url_of(OPERATOR, collection=True), operator)[0] == 201, "the schema")
 

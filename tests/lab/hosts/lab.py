@@ -5,7 +5,6 @@ import json
 import re
 import secrets
 import shutil
-import socket
 import sys
 
 import yaml
@@ -204,11 +203,8 @@ class HostLab:
     # The cluster
 
     def client(self, host, timeout=30):
-        def connect(address, timeout):
-            return self.network.call(socket.create_connection, address, timeout)
-
         files = (self.pki / name for name in ("ca.crt", "client.crt", "client.key"))
-        return client.Client(host.endpoint, *files, timeout=timeout, connect=connect)
+        return client.Client(host.endpoint, *files, timeout=timeout, connect=self.network.connect)
 
     @property
     def clients(self):

@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import os
 import signal
+import socket
 from pathlib import Path
 
 from .machine import run
@@ -55,10 +56,10 @@ class Network:
             finally:
                 _join(home)
 
-    def call(self, function, *args, **kwargs):
-        """Call `function` in the controller's network."""
+    def connect(self, address, timeout):
+        """A connection from the controller's network."""
         with self.inside():
-            return function(*args, **kwargs)
+            return socket.create_connection(address, timeout)
 
     def _ip(self, node, *commands):
         run(*self.enter(node), "ip", "-batch", "-", input="\n".join(commands) + "\n")
