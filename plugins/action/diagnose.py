@@ -47,7 +47,9 @@ class ActionModule(EtcdAction):
         """Remedies reach the cluster the way this task did."""
         if not live:
             return Commands()
-        words = [word for source in self.task_vars.get("ansible_inventory_sources") or [] for word in ("-i", source)]
+        # Without -i, Ansible lists its default inventory, even one that does not exist.
+        sources = self.task_vars.get("ansible_inventory_sources") if self.task_vars["groups"]["all"] else None
+        words = [word for source in sources or [] for word in ("-i", source)]
         hosts = [entry["host"] for entry in self.options["hosts"] or []]
         if 0 < len(hosts) < len(self.task_vars.get("ansible_play_hosts_all", [])):
             words += ["--limit", ",".join(hosts)]

@@ -61,7 +61,7 @@ def keep_across_upgrades(
                 report.progress("recording the flags in kubeadm's configuration")
                 api.replace(_PATH, config_map)
             report.changed = True
-            report.add_changed_lines(_NAME, text, config_map["data"][_KEY])
+            report.add_changed_lines(f"{_NAME}, under {'.'.join(section)}", text, config_map["data"][_KEY])
 
     try:
         if kube is None:

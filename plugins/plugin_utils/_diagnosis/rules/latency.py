@@ -32,7 +32,7 @@ def slow_disk(case: Case) -> Finding | None:
         [_figure(case, measure, _TITLES[measure.name]) for measure in slow[:6]] + quote(syncs, _SYNC_WARNING_SECONDS),
         remedy(
             (
-                "Move the data to a fast, empty volume. Name the device, read the plan, then leave out --check.",
+                "On the etcd hosts, move the data to a fast, empty volume. Name it, read the plan, then drop --check.",
                 case.run.playbook("storage", "--check", backing="volume", device="/dev/DEVICE", format="true"),
             )
         ),
@@ -96,10 +96,9 @@ def slow_requests(case: Case) -> Finding | None:
     steps = [("Find what is short on the etcd hosts: CPU, memory or I/O.", "grep . /proc/pressure/*")]
     if case.worst("fsync_p99_ms") is None and not case.disk_is_slow:
         summary += " The disk is not shown to be at fault."
-        case.seen.cannot_tell(
-            "Whether the disk is fast enough: slow requests do not show it. Give metrics or fio output."
-        )
-        steps.append(("Measure the disk. This adds load, so choose a quiet moment.", case.run.playbook("storage")))
+        way_out = "Sample for longer, or measure it." if case.seen.live else "Give metrics or fio output."
+        case.seen.cannot_tell(f"Whether the disk is fast enough: slow requests do not show it. {way_out}")
+        steps.append(("Measure the disks of the etcd hosts. This adds load.", case.run.playbook("storage")))
     elif not case.disk_is_slow:
         summary += " Where it could be judged, the disk is within its limits."
     proof = quote(events, 0.1) + [
