@@ -40,6 +40,7 @@ class OfflineDefrag(Change):
         status = os.stat(self._database)
         label = (label_of(self._database) or b"").decode() or None
         self.notes.update(uid=status.st_uid, gid=status.st_gid, mode=status.st_mode & 0o7777, label=label)
+        self.notes["inode"] = status.st_ino
         self.save_notes()
         if self._tool_is_in_container:
             # It disappears with the container.
@@ -72,6 +73,9 @@ class OfflineDefrag(Change):
         self._restore_identity()
 
     def verify(self, pid: int) -> None:
+        # After a power cut the member starts by itself, whether or not the tool had put its copy in place.
+        if os.stat(self._database).st_ino == self.notes.get("inode"):
+            raise RemedyError(f"{self._database} is still the old file.")
         if not os.path.samefile(self._database, f"/proc/{pid}/root{self.member.container_data_dir}/member/snap/db"):
             raise RemedyError(f"{self.member.name} does not use {self._database}.")
 

@@ -141,6 +141,19 @@ def test_with_ssh_cut_the_run_reconnects_and_reports_the_truth(target, at):
     target.assert_whole()
 
 
+def test_a_power_cut_before_the_defrag_is_not_taken_for_its_success(target):
+    """The boot starts the member by itself, so it answers when the run reconnects."""
+    with job_held_at(target.host, "apply") as job:
+        run = start_drain(target.lab, target.host)
+        run.wait_until(job, "the member to stop", interval=0.2)
+        target.host.kill()
+        target.host.boot()
+    result = run.wait()["drain"]
+    assert (result.failed, actions(result)[target.host.name]) == (True, "failed"), result.output
+    assert_says(result, "killed at the step 'apply'", "is running")
+    target.assert_whole(defragmented=False)
+
+
 @pytest.mark.parametrize("at", STEPS)
 def test_with_the_job_killed_too_the_next_run_brings_the_member_back(target, at):
     with job_held_at(target.host, at) as job:
