@@ -15,7 +15,6 @@ items:
       - {apiGroups: [""], resources: [pods/exec, pods/portforward], verbs: [get, create]}
       - {apiGroups: [""], resources: [pods/log], verbs: [get]}
       - {apiGroups: [""], resources: [events], verbs: [list]}
-      - {apiGroups: [""], resources: [configmaps], resourceNames: [kubeadm-config], verbs: [get]}
 
   - apiVersion: rbac.authorization.k8s.io/v1
     kind: RoleBinding

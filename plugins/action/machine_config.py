@@ -18,24 +18,28 @@ class ActionModule(EtcdAction):
     documentation = DOCUMENTATION
 
     def perform(self) -> None:
-        options, report = self.options, self.report
+        options = self.options
         choice, wait_timeout = parse_choice(options), self.duration("wait_timeout")
         manifest = machine_config(choice, options["pool"], self.size("quota"))
-        report.result["manifest"] = manifest
         if options["dest"]:
             if choice.backing == "ramdisk":
-                report.warn_at_end(RAMDISK_RISK)
+                self.report.warn_at_end(RAMDISK_RISK)
             self._save(manifest, os.path.abspath(os.path.expanduser(options["dest"])))
-            return
-        if choice.backing == "ramdisk":
+        elif choice.backing == "ramdisk":
             raise RemedyError(
                 "On OpenShift a ramdisk is for installation only. Give dest, for the installer's manifests."
             )
+        else:
+            self._roll_out(manifest, wait_timeout)
+        # Only now: in a failure it would bury the message.
+        self.report.result["manifest"] = manifest
+
+    def _roll_out(self, manifest: dict[str, Any], wait_timeout: float) -> None:
         if self.kube is None:
             raise RemedyError("Give kubeconfig to apply the MachineConfig, or dest to write it to a file.")
-        rollout = Rollout(self.kube, report, manifest, options["pool"])
-        rollout.apply(options["allow_downtime"])
-        if options["wait"] and not report.check_mode:
+        rollout = Rollout(self.kube, self.report, manifest, self.options["pool"])
+        rollout.apply(self.options["allow_downtime"])
+        if self.options["wait"] and not self.report.check_mode:
             rollout.wait(wait_timeout)
 
     def _save(self, manifest: dict[str, Any], path: str) -> None:

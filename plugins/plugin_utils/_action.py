@@ -185,4 +185,5 @@ class EtcdAction(_Base):  # type: ignore[misc]
             os._exit(1)
         # To standard error, which leaves a machine-readable callback's output whole.
         if not self._task.no_log:
-            _display().display(f"  [{self.task_vars.get('inventory_hostname')}] {line}", stderr=True)
+            host = self._task.delegate_to or self.task_vars.get("inventory_hostname")
+            _display().display(f"  [{host}] {line}", stderr=True)

@@ -152,8 +152,11 @@ def test_live_workloads_are_checked_tuned_and_refused(plane):
             tune(plane, workload("Deployment", "live", "absent"), "absent"),
             *(tune(plane, one, one["kind"]) for one in kinds),
             tune(plane, kinds[0], "repeat", lease_duration="2m17s"),
-        ]
+        ],
+        diff=True,
     )
+    assert "+++ after: Deployment live/helm" in run.output
+    assert f"+- {TUNED[0]}" in run.output
     assert run["check"].changed
     assert run["check"]["after"] == RESILIENT
     assert "release scaler" in run["check"].warnings

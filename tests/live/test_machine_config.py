@@ -1,13 +1,14 @@
 """`machine_config` against Ignition's validator and a real apiserver. The tests play the pool's operator."""
 
 import json
+import re
 import subprocess
 
 import pytest
 import yaml
 
 from tests.lab import programs
-from tests.lab.ansible import Ansible, step
+from tests.lab.ansible import ROOT, Ansible, step
 from tests.lab.control_plane import ControlPlane
 from tests.lab.loopback import Cluster
 from tests.lab.waiting import wait_for
@@ -101,6 +102,7 @@ def test_files_for_an_installation_are_valid(openshift, tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == sorted(wanted)
     for cause in refusals:
         assert (run[cause].failed, cause in run[cause].msg) == (True, True), run[cause]
+        assert "manifest" not in run[cause]
     for name in wanted:
         manifest = yaml.safe_load((tmp_path / name).read_text())
         assert manifest == run[name]["manifest"]
@@ -110,6 +112,20 @@ def test_files_for_an_installation_are_valid(openshift, tmp_path):
         assert (verdict.returncode, verdict.stdout + verdict.stderr) == (0, "")
         stored = openshift.send("POST", f"{CONFIGS}?dryRun=All&fieldValidation=Strict", manifest)
         assert stored["spec"]["config"] == manifest["spec"]["config"]
+
+
+def test_the_guides_plays_run_as_written(openshift, tmp_path):
+    volume, ramdisk = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/machine-config.md").read_text(), re.S)
+    for folder in (".kube", "install/openshift"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / ".kube/config").write_text(openshift.kubeconfig.read_text())
+    (tmp_path / "play.yml").write_text(volume + ramdisk)
+    run = Ansible(env={"HOME": tmp_path}).playbook(tmp_path / "play.yml", background=True)
+    run.wait_until("has not rendered")
+    openshift.render("rendered-2", "00-master", NAME)
+    openshift.report()
+    assert [result.changed for result in run.succeeded().of("machine_config")] == [True, True]
+    assert (tmp_path / f"install/openshift/{NAME}.yaml").exists()
 
 
 def test_the_pool_is_followed_until_it_has_really_rolled_out(openshift):

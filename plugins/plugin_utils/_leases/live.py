@@ -9,17 +9,19 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import yaml
+
 from ...module_utils._errors import RemedyError, ReplyLostError, TransientError
 from .._kubernetes.api import ApiError, Kube
 from .._kubernetes.objects import Object, is_ready, path_of
 from .._report import Report
 from .._retry import retrying
 from . import rollout
+from .command import Command
 from .holding import LeaseWatch
 from .lookup import Objects
 from .owners import owner_of
 from .pods import PodIndex, holder_of
-from .timings import FIELDS
 from .tuning import Request, Tuning, choose_container, pod_spec_of, refuse_operator, tune_container, weigh
 
 # The old settings stand on the workload until the new ones are seen to work, so that a later run can restore them.
@@ -73,10 +75,9 @@ class LiveTuning:
         weigh(tuning, request.goal, rollout.wanted_replicas(workload), owner, self._report)
         if not tuning.differences:
             return False
-        self._report.diff = {
-            side: "".join(f"{name}: {seconds[name]}\n" for name in FIELDS)
-            for side, seconds in (("before", tuning.before), ("after", tuning.after.as_dict()))
-        }
+        # After a conflict, this plan replaces the last.
+        self._report.diff = None
+        self._report.add_changed_lines(self._subject, _settings_text(command), _settings_text(tuning.new or command))
         if request.wait_timeout is not None and not self._report.check_mode and not rollout.why_manual(workload):
             self._watch = self._watch or self._find_lease(workload)
             undo = {"format": _UNDO_FORMAT, "name": command.name} | {
@@ -193,3 +194,7 @@ class LiveTuning:
             self._report.warn(f"Only the rollout is checked, since it is not clear which lease {self._subject} holds.")
             return None
         return LeaseWatch(self._kube, (named or held)[0]["namespace"], (named or held)[0]["name"], self._report)
+
+
+def _settings_text(command: Command) -> str:
+    return yaml.safe_dump({key: command.container[key] for key in _SETTINGS if key in command.container}, width=2**16)

@@ -12,11 +12,11 @@ NAMESPACE, OPERATOR_NAMESPACE = "openshift-etcd", "openshift-etcd-operator"
 HOST_CERTS, POD_CERTS = "/etc/kubernetes/static-pod-resources/etcd-certs", "/etc/kubernetes/static-pod-certs"
 
 
-def show_in_pods(lab, node, cluster):
+def show_in_pods(lab, node, cluster, settings=None):
     """Give each member a pod on `node`, in place of any other cluster's. The cluster needs mutual TLS."""
     label = str(cluster.members[0].port)
     files = {"CACERT": cluster.ca_cert, "CERT": cluster.identity.cert, "KEY": cluster.identity.key}
-    variables = {"ETCDCTL_API": "3", "ETCDCTL_ENDPOINTS": ",".join(cluster.endpoints)}
+    variables = {"ETCDCTL_API": "3", "ETCDCTL_ENDPOINTS": ",".join(cluster.endpoints), **(settings or {})}
     for name, file in files.items():
         node.write(f"{HOST_CERTS}/{label}/{file.name}", file.read_text())
         variables[f"ETCDCTL_{name}"] = f"{POD_CERTS}/{label}/{file.name}"

@@ -94,6 +94,7 @@ def test_the_incident_of_the_lost_leases(lab):
     assert [result["verified"] for result in run.of("leader_election")].count("lease") >= 2
     assert "puts 0 of 2 leases at risk" in run.output
     assert "about 58 s" in run.output
+    assert all(f"[{host.name}] restarting kube-scheduler" in run.output for host in lab.hosts)
     assert regenerated(lab, "control-plane all").count("- --leader-elect-lease-duration=53s") == 2
     for host in lab.hosts:
         assert len(host.run(["ls", "-A", MANIFESTS]).stdout.split()) == 4

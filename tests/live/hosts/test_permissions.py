@@ -1,17 +1,20 @@
 """The example's service account is enough, and is no administrator."""
 
-import yaml
+import re
 
+from tests.lab import programs
 from tests.lab.ansible import ROOT, step
 from tests.lab.server_log import History
+from tests.release import tools
 
 
 def test_the_least_access_serves_status_diagnose_an_audit_and_a_defrag(kubeadm_lab, tmp_path):
-    lab, restricted = kubeadm_lab, tmp_path / "kubeconfig"
-    lab.kubectl("apply", "-f", ROOT / "examples/rbac.yml")
-    config = yaml.safe_load(lab.kubeconfig.read_text())
-    config["users"][0]["user"] = {"token": lab.kubectl("-n", "kube-system", "create", "token", "remedy-etcd").strip()}
-    restricted.write_text(yaml.safe_dump(config))
+    lab, restricted = kubeadm_lab, tmp_path / "remedy.kubeconfig"
+    (commands,) = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/permissions.md").read_text(), re.S)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    settings = {"KUBECONFIG": lab.kubeconfig, "ANSIBLE_COLLECTIONS_PATH": ROOT / "collections"}
+    script = f"PATH={programs.kubernetes_bin()}:$PATH\n{commands}"
+    assert "Healthy." in tools.run(*lab.network.enter(), "sh", "-ec", script, cwd=tmp_path, env=settings)
     assert lab.kubectl("--kubeconfig", restricted, "auth", "can-i", "get", "secrets", check=False).strip() == "no"
 
     target, history = lab.followers()[0].name, History(lab.hosts)

@@ -11,8 +11,10 @@ from tests.lab.ansible import Ansible, step
 from tests.lab.client import EtcdError, fill
 from tests.lab.faults import fill_disk, lagging, on_small_disks
 from tests.lab.hosts import openshift
+from tests.lab.hosts.machine import eventually
 from tests.lab.loopback import Cluster
 from tests.lab.server_log import History
+from tests.lab.workloads import openshift_schema
 from tests.live import scenarios
 from tests.live.scenarios import IMPATIENT, Site, actions, assert_each_once_in_turn, assert_refused, assert_says
 
@@ -158,3 +160,23 @@ def test_a_full_disk_that_cannot_be_seen_stops_the_run_at_its_member(behind_pods
         assert history.defragmented()[-1] == victim.name
         cluster.leader().client.put("/still", "writable")
         assert len(cluster.leader().client.items("/live/")) == 8
+
+
+def test_the_timing_playbook_goes_through_the_operator(kubeadm_lab, site):
+    lab, schema = kubeadm_lab, json.dumps(openshift_schema("operator.openshift.io", "Etcd"))
+    operator = {"apiVersion": "operator.openshift.io/v1", "kind": "Etcd", "metadata": {"name": "cluster"}}
+    lab.kubectl("create", "-f=-", input=schema)
+    try:
+        body = json.dumps(operator | {"spec": {"managementState": "Managed"}})
+        eventually("the schema", lambda: lab.kubectl("create", "-f=-", input=body))
+        variables = {"remedy_kubeconfig": lab.kubeconfig, "remedy_timing_profile": "slower"}
+        run = site.ansible.playbook("remedy.etcd.timing", variables, background=True)
+        run.wait_until("the operator has restarted 0 of 3")
+        assert lab.kubectl("get", "etcd/cluster", "-o=jsonpath={.spec.controlPlaneHardwareSpeed}") == "Slower"
+        openshift.remove_pods(lab)
+        slower = {"ETCD_HEARTBEAT_INTERVAL": "500", "ETCD_ELECTION_TIMEOUT": "2500"}
+        openshift.show_in_pods(lab, lab.hosts[2], site.cluster, slower)
+        assert "500/2500 ms" in run.succeeded()["Summary"].msg
+    finally:
+        openshift.remove_pods(lab)
+        lab.kubectl("delete", "-f=-", input=schema)
