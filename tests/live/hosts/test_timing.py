@@ -4,6 +4,7 @@ import pytest
 
 from tests.lab.ansible import step
 from tests.lab.hosts.lab import HostLab
+from tests.lab.hosts.machine import eventually
 from tests.lab.server_log import History
 
 UNIT = "/etc/systemd/system/etcd.service"
@@ -20,6 +21,8 @@ def lab():
         for host in (node2, node3):
             host.run("systemctl daemon-reload && systemctl restart etcd")
         lab.wait_healthy()
+        # etcd records its first round trip some seconds after it starts.
+        eventually("a round trip", lambda: any("peer_round_trip_time" in name for name in lab.etcd.metrics()))
         yield lab
 
 
