@@ -10,6 +10,7 @@ import yaml
 from tests.lab.ansible import step
 from tests.lab.faults import SlowDefrag
 from tests.lab.hosts import images
+from tests.lab.hosts.machine import eventually
 from tests.lab.waiting import wait_for
 from tests.lab.workloads import pod, workload
 
@@ -43,6 +44,14 @@ def regenerated(lab, phase):
     ).stdout
 
 
+def shows_old_controllers(lab):
+    """kubelet replaces a static pod's mirror in the API only after the process."""
+    selector = f"--selector=component in ({','.join(COMPONENTS)})"
+    pods = json.loads(lab.kubectl("get", "pods", "-n=kube-system", selector, "-o=json"))["items"]
+    restored = [one for one in pods if "lease-duration" not in json.dumps(one["spec"])]
+    return len(restored) == len(COMPONENTS) * len(lab.hosts) and all(holder(lab, name) for name in COMPONENTS)
+
+
 @pytest.fixture
 def lab(kubeadm_lab):
     """Puts the controllers' manifests and kubeadm's configuration back."""
@@ -57,6 +66,7 @@ def lab(kubeadm_lab):
             host.run(["mv", "/etc/kubernetes/original", path])
     for host in lab.hosts:
         wait_for(lambda host=host: "lease-duration" not in processes(host), "the old controllers", interval=1)
+    eventually("the API to show the old controllers", lambda: shows_old_controllers(lab), interval=1)
     lab.wait_healthy()
     lab.kubectl("patch", "configmap", "kubeadm-config", "-n=kube-system", f"--patch={json.dumps({'data': data})}")
 

@@ -30,5 +30,5 @@ def test_the_least_access_serves_status_diagnose_an_audit_and_a_defrag(kubeadm_l
     assert not any(result.failed for result in run.results), run.output
     assert "forbidden" not in f"{run.output} {run.results}"
     assert not any(member["quota_assumed"] for member in run["member_info"]["members"])
-    assert all(lease["workload"] for lease in run["lease_info"]["leases"])
+    assert all(lease["workload"] for lease in run["lease_info"]["leases"]), run["lease_info"]
     assert history.defragmented() == [target]
