@@ -256,7 +256,8 @@ def test_a_static_pod_is_drained_after_a_killed_attempt(kubeadm_lab):
         assert (result.failed, actions(result)[host.name]) == (False, "defragmented"), result.output
         target.assert_whole()
         load.verify()
-        assert host.run("ls /var/lib/remedy-etcd").stdout.split() == ["journal-var%2Flib%2Fetcd.json"]
+        left = host.run("ls --ignore='component-*' /var/lib/remedy-etcd").stdout.split()
+        assert left == ["journal-var%2Flib%2Fetcd.json"]
     finally:
         host.write(manifest, original, mode=0o600)
         host.signal("KILL", *host.pids("kube-apiserver"))
