@@ -1,11 +1,12 @@
 """A MachineConfig's files and units, put on a lab host as OpenShift's daemon would, with etcd.service for kubelet."""
 
 import base64
+import re
 
 import pytest
 import yaml
 
-from tests.lab.ansible import Ansible, step
+from tests.lab.ansible import ROOT, Ansible, step
 from tests.lab.hosts.host import DATA_DIR
 from tests.lab.hosts.machine import eventually
 from tests.lab.hosts.storage import member_ids, our_files, serving_from, wait_blocked
@@ -93,3 +94,12 @@ def test_a_ramdisk_starts_empty_once_is_saved_and_blocks_after_a_crash(lab, tmp_
     crashed.kill()
     crashed.boot()
     assert "ramdisk was not saved" in wait_blocked(crashed)
+
+    # The guide's way to let it start empty, once. A stand-in takes kubelet's place.
+    (commands,) = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/machine-config.md").read_text(), re.S)
+    crashed.write("/etc/systemd/system/kubelet.service", "[Service]\nExecStart=/bin/sleep infinity\n")
+    crashed.run("cp -r /etc/systemd/system/etcd.service.d /etc/systemd/system/kubelet.service.d")
+    crashed.run("systemctl daemon-reload")
+    assert crashed.run("systemctl start kubelet", check=False).returncode != 0
+    crashed.run(f"set -e\n{commands}systemctl is-active kubelet")
+    assert crashed.run("find /run -name '*.may-start-empty'").stdout == ""
