@@ -9,7 +9,7 @@ from ..plugin_utils._diagnosis import report
 from ..plugin_utils._diagnosis.collectors.backups import note_last_backup
 from ..plugin_utils._diagnosis.collectors.live import LiveLook
 from ..plugin_utils._diagnosis.collectors.reader import read_paths
-from ..plugin_utils._diagnosis.findings import Commands, extra_variable
+from ..plugin_utils._diagnosis.findings import UNKNOWN_INVENTORY, Commands, extra_variable
 from ..plugin_utils._diagnosis.observations import Observations
 from ..plugin_utils._diagnosis.output import files
 from ..plugin_utils._diagnosis.output.summary import summary
@@ -56,7 +56,7 @@ class ActionModule(EtcdAction):
         sources = self.task_vars.get("ansible_inventory_sources") if self.task_vars["groups"]["all"] else None
         if "ansible_eda" in self.task_vars:
             # ansible-rulebook runs on a copy of the inventory, which it then removes.
-            sources = ["inventory"]
+            sources = [UNKNOWN_INVENTORY]
         words = [word for source in sources or [] for word in ("-i", source)]
         hosts = [entry["host"] for entry in self.options["hosts"] or []]
         if 0 < len(hosts) < len(self.task_vars.get("ansible_play_hosts_all", [])):

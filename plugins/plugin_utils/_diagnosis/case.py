@@ -103,9 +103,10 @@ class Case:
                 pending.setdefault(event.member, []).append(event)
         answering = {member.id for member in self.answering}
         if self.seen.live and self.all_answer:
-            # A removed member is in no list, so the others' answers say nothing of its host.
+            # Their answers say nothing of a host that is in no member list: one that is stopped, or was removed.
             pending = {
-                name: [one for one in pending.get(name, ()) if one.kind == "removed"] for name in self.seen.hosts
+                name: [one for one in pending.get(name, ()) if name in self.seen.stopped or one.kind == "removed"]
+                for name in self.seen.hosts
             }
         return [event for name, own in pending.items() if not self.ids([name]) & answering for event in own]
 

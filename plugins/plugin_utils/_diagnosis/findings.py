@@ -13,6 +13,8 @@ from .parsers.stamps import format_time
 
 INFO, WARNING, CRITICAL = SEVERITIES = ("info", "warning", "critical")
 MAX_EVIDENCE = 5
+# Stands for the inventory in a remedy when its path is not known.
+UNKNOWN_INVENTORY = "inventory"
 
 Evidence = dict[str, Any]
 # Advice, and its command if there is one.
@@ -96,7 +98,7 @@ def listed(names: Sequence[str]) -> str:
 class Commands:
     """Writes remedies that can be pasted into a shell: advice is a comment, and every other line a command."""
 
-    target: tuple[str, ...] = ("-i", "inventory")
+    target: tuple[str, ...] = ("-i", UNKNOWN_INVENTORY)
 
     def playbook(self, name: str, *flags: str, **variables: str) -> str:
         extra = [word for name, value in variables.items() for word in extra_variable(name, value)]

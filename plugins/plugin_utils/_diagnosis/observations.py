@@ -155,6 +155,8 @@ class Observations:
     disks: list[Disk] = field(default_factory=list)
     # Member name -> its host in the inventory.
     hosts: dict[str, str] = field(default_factory=dict)
+    # Members whose host has no etcd process.
+    stopped: set[str] = field(default_factory=set)
     # Members whose data differs from the majority's. None if the hashes were not compared, or have no majority.
     diverged: list[str] | None = None
     keyspace: Keyspace | None = None

@@ -30,7 +30,7 @@ MIB = 2**20
 NOSPACE = zap(100, "alarm raised", alarm="NOSPACE")
 
 
-def live(down=(), leader="a", logs=None, size=1, in_use=1, **seen):
+def live(down=(), leader="a", logs=None, size=1, in_use=1, running=True, **seen):
     """Three members named a, b and c, with sizes in MiB of a quota of 100."""
     seen = Observations(live=True, voters=3, **{"hosts": {"b": "node2"}, **seen})
     sizes = {"db_size": size * MIB, "db_size_in_use": in_use * MIB, "quota": 100 * MIB}
@@ -40,7 +40,7 @@ def live(down=(), leader="a", logs=None, size=1, in_use=1, **seen):
             Reading(name, Place(), member, reachable=name not in down, **({} if name in down else state))
         )
     for name, log in (logs or {}).items():
-        read_recent_log(f"the log ({name})", name, log.encode(), 0, seen)
+        read_recent_log(f"the log ({name})", name, log.encode(), 0, seen, running=running)
     return report.diagnose(seen)
 
 
@@ -256,3 +256,10 @@ def test_a_removed_member_is_back_only_if_it_is_among_those_that_answer(name, se
     result = live(logs={name: log}, hosts={name: "node2"})
     assert severities(result)["member_removed"] == severity
     assert ("replace_member=node2" in finding(result, "member_removed")["remedy"]) == (severity == "critical")
+
+
+@pytest.mark.parametrize(("name", "running", "stands"), [("d", False, True), ("d", True, False), ("b", False, False)])
+def test_a_stopped_host_that_is_no_member_has_not_served_since_its_failure(name, running, stands):
+    log = zap(100, "discovery failed", error="member 9e81973e0becd7b0 has already been bootstrapped")
+    (found,) = live(logs={name: log}, hosts={name: "node2"}, running=running)["findings"]
+    assert (found["severity"] == "critical", "has served since" in found["summary"]) == (stands, not stands)

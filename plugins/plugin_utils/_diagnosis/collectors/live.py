@@ -64,8 +64,8 @@ class LiveLook:
             self._seen.cannot_tell("Restarts, probes, leases and operators in Kubernetes: no kubeconfig was given.")
         if unread := [name for name in names if name not in logged]:
             self._seen.cannot_tell(
-                f"The recent log of {listed(unread)} could not be read. Run the playbook on the etcd hosts, give a "
-                "kubeconfig, or give the logs in paths."
+                f"The recent log of {listed(unread)} is empty or could not be read. Raise since, run the playbook on "
+                "the etcd hosts, give a kubeconfig, or give the logs in paths."
             )
         # These come last: they are work for the members, which must not show in their metrics and logs.
         if etcd and cluster:

@@ -65,6 +65,7 @@ def read_recent_log(
         # Line numbers in the end of a log would mislead. The time finds the line.
         event.place = replace(event.place, line=0)
     if not running:
+        seen.stopped.add(member)
         start = min(start, max((event.time or 0 for event in own.events), default=0) - _LAST_WORDS)
     seen.events += [event for event in own.events if (event.time or start) >= start]
     seen.log_ends |= own.log_ends
