@@ -9,6 +9,10 @@ from tests.lab.hosts.disasters import forget_restores, lose_quorum
 from tests.lab.server_log import History
 from tests.release.tools import run
 
+from .controller import controller_on
+
+UNITS = "/etc/systemd/system/remedy-etcd-backup.*"
+
 
 @pytest.mark.long
 def test_the_site_playbook(systemd_lab):
@@ -32,17 +36,36 @@ def test_the_site_playbook(systemd_lab):
     assert not play().changed
 
 
-def test_systemd_schedules_the_nightly_backup(systemd_lab):
-    host, units = systemd_lab.hosts[0], sorted(ROOT.glob("examples/systemd/*"))
-    paths = [f"/etc/systemd/system/{unit.name}" for unit in units]
-    for unit, path in zip(units, paths, strict=True):
-        host.write(path, unit.read_text())
-    try:
-        assert "remedy-etcd-backup" not in host.run(["systemd-analyze", "verify", *paths]).stderr
-        host.run("systemctl enable --now remedy-etcd-backup.timer")
-        assert "remedy-etcd-backup.service" in host.run("systemctl list-timers").stdout
-    finally:
-        host.run(f"systemctl disable --now remedy-etcd-backup.timer; rm {' '.join(paths)}; systemctl daemon-reload")
+@pytest.fixture
+def scheduler(systemd_lab):
+    """A host on which the guide's commands have enabled the nightly backup."""
+    host, guide = systemd_lab.hosts[0], (ROOT / "docs/unattended.md").read_text()
+    for unit in ROOT.glob("examples/systemd/*"):
+        host.write(f"/tmp/examples/systemd/{unit.name}", unit.read_text())
+    host.run(" && ".join(["cd /tmp", *re.findall(r"^sudo .*remedy-etcd-backup.*", guide, re.M)]))
+    yield host
+    host.run(f"systemctl disable --now remedy-etcd-backup.timer; rm -r /tmp/examples {UNITS}; systemctl daemon-reload")
+
+
+def test_systemd_schedules_the_nightly_backup(scheduler):
+    assert "remedy-etcd-backup" not in scheduler.run(f"systemd-analyze verify {UNITS}").stderr
+    assert "remedy-etcd-backup.service" in scheduler.run("systemctl list-timers").stdout
+
+
+@pytest.mark.long
+def test_the_nightly_backup_runs_as_its_own_user(systemd_lab, scheduler, tmp_path):
+    metrics, backups = "/var/lib/prometheus/node-exporter", "/var/lib/remedy-etcd-backups"
+    with controller_on(scheduler, "ansible", tmp_path):
+        try:
+            scheduler.run(f"install -d -o ansible {metrics}")
+            started = scheduler.run("systemctl start remedy-etcd-backup", check=False)
+            assert started.returncode == 0, scheduler.run("journalctl -u remedy-etcd-backup -o cat").stdout
+            assert scheduler.run(f"stat -c '%U %a' {backups}/etcd-*/snapshot.db").stdout == "ansible 600\n"
+            exported = scheduler.run(f"cat {metrics}/*.prom").stdout
+            assert re.search(r'^remedy_etcd_last_run_success\{.*playbook="backup"\} 1', exported, re.M), exported
+            assert re.search(r"^remedy_etcd_last_rehearsal_timestamp_seconds\{.*\} [1-9]", exported, re.M), exported
+        finally:
+            scheduler.run(f"rm -rf {metrics} {backups}")
 
 
 @pytest.mark.long
