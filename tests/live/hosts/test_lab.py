@@ -109,7 +109,7 @@ with HostLab(name="unified-{os.getpid()}") as lab:
     host.kill()
     host.boot()
     lab.wait_healthy()
-    lab.ansible.playbook("remedy.etcd.timing", {{"remedy_timing_profile": "slower"}}).succeeded()
+    lab.ansible.playbook("remedy.etcd.timing", {{"remedy_timing_profile": "slower", "remedy_settle": 0}}).succeeded()
     print(host.run("stat --file-system --format=%T /sys/fs/cgroup").stdout)
 """
     hide_v1 = ["unshare", "--mount", "sh", "-c", 'mount -t cgroup2 none /sys/fs/cgroup && exec "$@"', "-"]

@@ -50,7 +50,7 @@ def test_the_playbook_rolls_a_new_timing_through_the_members(lab):
     assert [host.etcd_pid() for host in lab.hosts] == pids
 
     leader, transfers = lab.leader(), len(History(lab.hosts).transfers())
-    variables = {f"remedy_{name}": value for name, value in wanted.items()} | {"remedy_settle": 0}
+    variables = {f"remedy_{name}": value for name, value in wanted.items()} | {"remedy_settle": "1s"}
     with lab.write_load() as load:
         run = lab.ansible.playbook("remedy.etcd.timing", variables).succeeded()
     load.verify()
@@ -58,6 +58,7 @@ def test_the_playbook_rolls_a_new_timing_through_the_members(lab):
     assert (len(restarted), restarted[-1]) == (3, leader.name)
     assert len(History(lab.hosts).transfers()) - transfers <= 1
     assert "100/5000 ms" in run.output
+    assert re.findall(r"\[(\w+)\] pausing 1 s", run.output) == restarted[:-1]
     for host in lab.hosts:
         assert '"heartbeat-interval":"400ms","election-timeout":"4s"' in host.etcd_log()
     assert "--heartbeat-interval 400\n" in lab["node2"].read(UNIT)
@@ -67,7 +68,7 @@ def test_the_playbook_rolls_a_new_timing_through_the_members(lab):
 
 
 def test_a_run_that_sleeps_until_its_lock_is_gone_restarts_nothing(systemd_lab):
-    lab, variables = systemd_lab, {"remedy_election_timeout": "6s", "remedy_snapshot": False}
+    lab, variables = systemd_lab, {"remedy_election_timeout": "6s", "remedy_snapshot": False, "remedy_settle": 0}
     before = [(host.etcd_pid(), host.read("/etc/etcd.env")) for host in lab.hosts]
     with contextlib.ExitStack() as holding:
         # On a busy machine the job can reach its host before the pause does. It then waits there.
