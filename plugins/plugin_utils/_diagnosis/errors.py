@@ -25,7 +25,11 @@ def unexplained(case: Case) -> list[dict[str, Any]]:
     causes = [event for finding in case.findings if finding.severity == CRITICAL for event in finding.events]
     for event in apart_from(case.of("error"), causes):
         if _line_of(event) not in known:
-            groups.setdefault(_VARYING.sub("", event.place.quote)[:_GROUPED_BY], []).append(event)
+            groups.setdefault(_shape(event), []).append(event)
+    if groups:
+        # In a flood only samples are read, so a rule may know the message from other lines.
+        known_shapes = {_shape(event) for event in case.events if event.kind != "error"}
+        groups = {shape: events for shape, events in groups.items() if shape not in known_shapes}
     counted = [quote(events)[0] | {"count": sum(event.count for event in events)} for events in groups.values()]
     return sorted(counted, key=lambda group: -group["count"])[:MAX_GROUPS]
 
@@ -43,6 +47,10 @@ def apart_from(events: list[Event], causes: list[Event]) -> list[Event]:
         return any((file, int(event.time // SAME_CRASH) + step) in moments for step in (-1, 0, 1))
 
     return [event for event in events if not is_explained(event)]
+
+
+def _shape(event: Event) -> str:
+    return _VARYING.sub("", event.place.quote)[:_GROUPED_BY]
 
 
 def _line_of(event: Event) -> tuple[str, float]:

@@ -263,3 +263,22 @@ def test_a_stopped_host_that_is_no_member_has_not_served_since_its_failure(name,
     log = zap(100, "discovery failed", error="member 9e81973e0becd7b0 has already been bootstrapped")
     (found,) = live(logs={name: log}, hosts={name: "node2"}, running=running)["findings"]
     assert (found["severity"] == "critical", "has served since" in found["summary"]) == (stands, not stands)
+
+
+def test_a_flood_of_one_error_that_a_rule_knows_is_not_listed_as_unexplained():
+    """A flood is sampled, and the rule's samples are not those of the search for errors."""
+    sent = ("request sent was ignored due to cluster ID mismatch", "error")
+    received = ("request cluster ID mismatch", "warn")
+    lines = [
+        zap(100 + number / 10, message, level=level, remote_peer_id=A)
+        for number, (message, level) in enumerate([sent, received, received] * 1500)
+    ]
+    result = live(logs={"b": "".join(lines)})
+    assert (severities(result), result["errors"]) == ({"cluster_id_mismatch": "info"}, [])
+
+
+def test_a_learner_that_catches_up_as_kubeadm_joins_it_is_no_unexplained_error():
+    early = zap(100, "rejecting promote learner: learner is not ready", level="error", learner_ready_percent=0)
+    ready = zap(101, "ready to serve client requests", level="info")
+    assert diagnose(early + ready)["errors"] == []
+    assert diagnose(early.replace("is not ready", "is odd") + ready)["errors"]

@@ -127,12 +127,13 @@ _SIZES = (
     Signature("operator_defragmented", "member has been defragmented:", after=rf"(?P<subject>{NAME}) , memberID"),
 )
 
-# What a healthy member logs as an error when it starts or stops, or when a peer does.
+# What a healthy member logs as an error when it starts or stops, or when a peer does, or joins.
 ROUTINE = r"""
     use of closed network connection | mux: server closed | http: Server closed | server is stopping
     | server has been stopped | failed to (?: read | write | dial | find member ) [0-9a-f]{8} | publish error
     | failed to update storage version | notify systemd | forgot to set Type=notify | connection close error
     | cannot monitor file descriptor | error updating cluster version | Failed to monitor cluster version
+    | rejecting promote learner: learner is not ready
 """
 _ERRORS = (
     Signature("error", '"level":"error"', line_has=ETCD_CALLER, line_lacks=ROUTINE),

@@ -129,7 +129,8 @@ def _loop(case: Case) -> Finding | None:
     events = max(looping, key=len)
     summary = f"{subject(events)} is in a restart loop: it was told to stop {len(events)} times, and did not crash."
     steps = remedy(
-        _FIND_PROBES,
+        ("If a person or a playbook made these stops, there is nothing to fix.", ""),
+        ("Otherwise, under kubelet, look for failed probes.", _FIND_PROBES[1]),
         (
             "If there are none, check that kubelet and the container runtime use the same cgroup driver.",
             "grep cgroupDriver /var/lib/kubelet/config.yaml; containerd config dump | grep SystemdCgroup",
