@@ -10,6 +10,8 @@ from .._model.outcome import Result
 def health_verdict(status: Result) -> str:
     if not status["has_quorum"]:
         return "NOT HEALTHY. Quorum is lost, so nothing can be written."
+    if status.get("diverged"):
+        return "NOT HEALTHY. Its members do not hold the same data."
     tolerance = status["fault_tolerance"]
     margin = f"It can lose {tolerance} more member{'s' * (tolerance > 1)}."
     health = "Healthy" if status["healthy"] else "NOT HEALTHY"

@@ -97,7 +97,9 @@ class LocalMember:
         if member.is_leader and (successor := choose_successor(cluster, member, finished)):
             cluster = hand_over(self._etcd, guard, member, successor)
         record = self.run_job(guard, cluster, member, installation, job)
-        return prove_back(self._etcd, guard, member.id), record
+        cluster = prove_back(self._etcd, guard, member.id)
+        self._etcd.report.progress(f"{member.name} is back")
+        return cluster, record
 
     def run_job(
         self, guard: Guard, cluster: Cluster, member: Member, installation: Installation, job: Job
@@ -180,5 +182,4 @@ def prove_back(etcd: Etcd, guard: Guard, member_id: str, trusted: Sequence[Membe
     witnesses = sorted((one for one in cluster.voters if one.id in eligible), key=lambda one: one.is_leader)
     if witnesses and not member.is_learner:
         require_same_data(etcd, cluster, member, witnesses[0])
-    etcd.report.progress(f"{member.name} is back")
     return cluster

@@ -143,6 +143,7 @@ class Rejoin(Rolling[Repair]):
         if step.job or any(member.is_learner for member in cluster.members if member is self._listed(cluster)):
             cluster = self._promote()
         cluster, self._is_done = self._prove(cluster), True
+        self.report.progress(f"{self._name} is back")
         self._steps.append("compare")
         cluster = corruption.clear_if_all_agree(self.etcd, cluster)
         self._steps += ["disarm"] * self.report.result["disarmed"]

@@ -51,6 +51,7 @@ def test_a_diverged_leader_is_named_and_replaced(systemd_lab):
         seen = task_on(odd, "member_info", {"hashes": True})
         assert (seen["diverged"], seen["leader"], seen["healthy"]) == ([odd.name], odd.name, False), seen.output
         status = lab.ansible.playbook("remedy.etcd.status", {"remedy_hashes": True}).succeeded()
+        assert "NOT HEALTHY. Its members do not hold the same data." in status.output
         assert f"remedy.etcd.rejoin -e remedy_replace_member={odd.name}" in summary(status)
         lab.etcd.alarm("ACTIVATE", 0, "CORRUPT")
         lab.etcd.alarm("ACTIVATE", members[1][1], "NOSPACE")
@@ -66,7 +67,9 @@ def test_a_diverged_leader_is_named_and_replaced(systemd_lab):
         assert alarms(lab) == ["NOSPACE"]
         assert "remediate" in summary(run)
         lab.etcd.alarm("DEACTIVATE", members[1][1], "NOSPACE")
-        assert not rejoin(lab, odd).succeeded().changed
+        repeat = rejoin(lab, odd).succeeded()
+        assert not repeat.changed
+        assert (f"{odd.name} is back" in run.output, f"{odd.name} is back" in repeat.output) == (True, False)
 
     assert [client.get(key) for client in lab.clients] == [value] * 3
     assert [old == new for old, new in zip(members, member_ids(lab)[0], strict=True)] == [True, False, True]
