@@ -15,6 +15,8 @@ releases:
         - Discovery missed a service that was starting or stopping.
         - Discovery was wrong on kubespray, k3s, RKE2 and OpenShift with fencing.
         - Logins failed under mutual TLS, on a member that lags, and without quorum.
+        - On a host with Python 3.9 and a recent OpenSSL, a reset connection or a
+          rejected client certificate could be reported as a port without TLS.
         - On ansible-core 2.16, ``remedy_snapshot=y`` skipped the snapshot.
         - Playbooks reported success for work that they had not done.
         - diagnose - alarms in the logs of etcd 3.6 and 3.7 were missed.
@@ -52,6 +54,7 @@ releases:
         crash. Install ``requirements.txt`` again, since some features need new libraries.'
     fragments:
       - emergencies.yml
+      - tls-reset.yml
     modules:
       - description: Bring a verified backup of etcd to the controller
         name: backup
@@ -90,4 +93,4 @@ releases:
         - description: Print only progress, warnings, failures and the summary
           name: brief
           namespace: null
-    release_date: '2026-12-29'
+    release_date: '2026-12-30'

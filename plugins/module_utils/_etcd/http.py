@@ -87,6 +87,17 @@ def _load_context(ca: str | None, cert: str | None, key: str | None, validate: b
 
 
 @contextlib.contextmanager
+def _resets_as_such() -> Iterator[None]:
+    """With a recent OpenSSL, Python 3.9 reports a reset or a broken pipe as a TLS error."""
+    try:
+        yield
+    except ssl.SSLError as error:
+        if error.errno == ssl.SSL_ERROR_SYSCALL:
+            raise ConnectionResetError from error
+        raise
+
+
+@contextlib.contextmanager
 def request(
     connection: Connection,
     url: str,
@@ -109,9 +120,9 @@ def request(
         session.sock.settimeout(timeout)
         try:
             # After a rejected client certificate the write can fail first; the read then gives the TLS alert.
-            with contextlib.suppress(*_HUNG_UP):
+            with contextlib.suppress(*_HUNG_UP), _resets_as_such():
                 session.request("POST" if body else "GET", parts.path, body, headers)
-            with http.client.HTTPResponse(session.sock) as response:
+            with _resets_as_such(), http.client.HTTPResponse(session.sock) as response:
                 response.begin()
                 yield response
                 if idle is not None and response.isclosed() and not response.will_close:
@@ -135,7 +146,8 @@ def _dial(
     try:
         plain = socket.create_connection((url.hostname, url.port), timeout)
         plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        return context.wrap_socket(plain, server_hostname=server_name or url.hostname) if context else plain
+        with _resets_as_such():
+            return context.wrap_socket(plain, server_hostname=server_name or url.hostname) if context else plain
     except socket.timeout:
         raise TransientError(f"{origin} did not answer within {timeout:g} s") from None
     except _HUNG_UP:
@@ -178,10 +190,11 @@ def check_dial(connection: Connection, origin: str, server_name: str | None = No
     with _dial(connection, origin, connection.timeout, "h2", server_name) as peer:
         try:
             # A rejected client certificate shows only in the first read.
-            with contextlib.suppress(*_HUNG_UP):
+            with contextlib.suppress(*_HUNG_UP), _resets_as_such():
                 peer.sendall(_HTTP2_PREFACE)
-            if peer.recv(9):
-                return
+            with _resets_as_such():
+                if peer.recv(9):
+                    return
         except socket.timeout:
             raise TransientError(f"{origin} did not answer within {connection.timeout:g} s") from None
         except _HUNG_UP:
