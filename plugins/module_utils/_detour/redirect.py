@@ -19,6 +19,8 @@ class Redirect:
     def __init__(self, target: Address, user_id: int, dry_run: bool = False) -> None:
         self._target, self._user_id = target, user_id
         self._family = "ip6" if family_of(target[0]) == socket.AF_INET6 else "ip"
+        # Another run's detour may still own the real table, and then the kernel refuses even a dry run on it.
+        self._table = f"{TABLE}-trial" if dry_run else TABLE
         try:
             self._library = ctypes.CDLL("libnftables.so.1")
         except OSError:
@@ -34,7 +36,7 @@ class Redirect:
         host, port = self._target
         users = ", ".join(map(str, sorted({0, self._user_id})))
         self._run(f"""
-            table {self._family} {TABLE} {{
+            table {self._family} {self._table} {{
                 flags owner
                 set diverted {{ type inet_service; elements = {{ {port} }}; }}
                 chain output {{
@@ -48,7 +50,7 @@ class Redirect:
 
     def stop_diverting(self) -> None:
         """The rule itself stays: without it, the kernel may stop translating the connections that it has diverted."""
-        self._run(f"flush set {self._family} {TABLE} diverted")
+        self._run(f"flush set {self._family} {self._table} diverted")
 
     def _run(self, commands: str) -> None:
         if self._library.nft_run_cmd_from_buffer(self._context, commands.encode()):

@@ -21,10 +21,18 @@ VARIABLES = {"remedy_snapshot": False, **{f"remedy_{name}": value for name, valu
 JOB, STANDBY, FORWARDER = PARTS = ("remedy-detour", "remedy-standby", "remedy-forward")
 FOREIGN_TABLE = "table ip lab { chain output { type filter hook output priority 0; %s }; }"
 
+OWN_THE_TABLE = """
+import ctypes, signal
+nft = ctypes.CDLL("libnftables.so.1")
+nft.nft_ctx_new.restype = ctypes.c_void_p
+nft.nft_run_cmd_from_buffer(ctypes.c_void_p(nft.nft_ctx_new(0)), b"table ip remedy-etcd-detour { flags owner; }")
+signal.pause()
+"""
 
-def start_detour(lab, host, **options):
+
+def start_detour(lab, host, check=False, **options):
     task = step("defrag", {**EAGER, "strategy": "detour", **options}, name="defrag")
-    return lab.ansible.tasks([task], hosts=host.name, background=True)
+    return lab.ansible.tasks([task], hosts=host.name, check=check, background=True)
 
 
 def pod_pids(lab):
@@ -144,6 +152,18 @@ def test_a_killed_part_leaves_a_working_api(lab, moment, victim):
         assert "Traceback" not in run.wait().output
         eventually("the detour to end", lambda: is_clean(host), timeout=60)
         await_working_api(load)
+
+
+def test_an_earlier_detour_that_still_owns_its_table_is_no_reason_to_refuse(lab):
+    """As just after a killed controller. The real one ends too soon to be met every time, so this is a stand-in."""
+    host = lab.followers()[0]
+    host.run(["systemd-run", "--collect", "--unit=earlier-detour", "python3", "-c", OWN_THE_TABLE])
+    try:
+        eventually("the table", lambda: host.run("nft list table ip remedy-etcd-detour"), timeout=30)
+        plan = start_detour(lab, host, check=True).wait()["defrag"]
+    finally:
+        host.run("systemctl stop earlier-detour")
+    assert (plan.failed, plan.changed) == (False, True), plan.output
 
 
 @pytest.mark.long
