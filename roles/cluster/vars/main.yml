@@ -20,4 +20,6 @@ _remedy_coordinates: "{{ _remedy_place.coordinates | default(false) and _remedy_
 # With no member's host in the play, the coordinator works alone, through an operator, or is told why it cannot.
 _remedy_turns: "{{ (_remedy_per_member | default(false) and _remedy_place.order) or [_remedy_place.coordinator] }}"
 _remedy_has_turn: "{{ inventory_hostname in _remedy_turns }}"
+# The pause lets one member settle before the next, so none follows the last.
+_remedy_settle: "{{ '0' if inventory_hostname == _remedy_turns[-1] else _remedy_vars.settle }}"
 _remedy_due: "{{ _remedy_place | remedy.etcd._results(hostvars, '_remedy_plan') | select('changed') | list != [] }}"

@@ -40,7 +40,7 @@
       settings:
         quota-backend-bytes: "{{ _remedy_raise.quota | default(none) }}"
       disarm: "{{ _remedy_vars.disarm }}"
-      settle: "{{ '0' if inventory_hostname == _remedy_turns[-1] else _remedy_vars.settle }}"
+      settle: "{{ _remedy_settle }}"
       wait_timeout: "{{ _remedy_vars.wait_timeout }}"
       allow_downtime: "{{ _remedy_vars.allow_downtime }}"
   vars:

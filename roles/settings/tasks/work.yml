@@ -3,7 +3,7 @@
   module_defaults:
     remedy.etcd.settings:
       settings: "{{ _remedy_vars.settings | default({}) }}"
-      settle: "{{ '0' if inventory_hostname == _remedy_turns[-1] else _remedy_vars.settle }}"
+      settle: "{{ _remedy_settle }}"
       wait_timeout: "{{ _remedy_vars.wait_timeout }}"
       allow_downtime: "{{ _remedy_vars.allow_downtime }}"
   block:

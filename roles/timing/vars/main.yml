@@ -3,6 +3,6 @@ _remedy_timing_options:
   profile: "{{ _remedy_vars.timing_profile | default(omit) }}"
   heartbeat_interval: "{{ _remedy_vars.heartbeat_interval | default(omit) }}"
   election_timeout: "{{ _remedy_vars.election_timeout | default(omit) }}"
-  settle: "{{ '0' if inventory_hostname == _remedy_turns[-1] else _remedy_vars.settle }}"
+  settle: "{{ _remedy_settle }}"
   wait_timeout: "{{ _remedy_vars.wait_timeout }}"
   allow_downtime: "{{ _remedy_vars.allow_downtime }}"
