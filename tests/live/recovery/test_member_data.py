@@ -15,6 +15,7 @@ from tests.lab.client import EtcdError, fill
 from tests.lab.load import Load
 from tests.lab.loopback import Cluster
 from tests.lab.waiting import wait_for
+from tests.soak.operations.recoveries import write_to_database
 
 REVISION = 1_800_000_000_000_000
 # The oldest has no bump of its own.
@@ -104,6 +105,20 @@ def test_the_tail_past_the_commit_index_is_kept_and_an_old_member_stays_out(seri
         assert clients_of(cluster).serving(old.url, [], 0) == {"serving": [], "unknown": ""}
         with pytest.raises(RemedyError, match="not serving the restored data"):
             clients_of(cluster).prove([leader.url], wal.read(str(old.data_dir)).cluster_id, REVISION, 10)
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_a_new_member_looks_empty_until_its_first_batch_is_committed_and_its_log_has_the_write(committed):
+    with Cluster(1, version="3.5", flags={"backend-batch-interval": "1h"}) as cluster:
+        (member,) = cluster.members
+        member.client.put("/first", "yes")
+        if committed:
+            write_to_database(member.client)
+        member.kill()
+
+        assert (database.describe(str(member.data_dir / "member/snap/db"))["revision"] > 1) == committed
+        rebuild(cluster, extracted(cluster, member), [member])
+        assert member.client.get("/first") == b"yes"
 
 
 @pytest.mark.parametrize("series", SERIES)

@@ -56,6 +56,7 @@ class Restore(Recovery):
     def prepare(self):
         self.written_to, self.unreplaced = [self.subject], []
         self._old_id = self._cluster_id(self.subject)
+        write_to_database(self.lab.client(self.subject))
 
     def cause_emergency(self):
         disasters.lose_quorum(self.lab, self.subject)
@@ -84,6 +85,13 @@ class Restore(Recovery):
 
     def _cluster_id(self, host):
         return self.lab.client(host).status()["header"]["cluster_id"]
+
+
+def write_to_database(client):
+    """A new lab's first write can be in the log alone, and restore passes over a member whose database is empty."""
+    client.put("/load/first", "x")
+    # This commits etcd's pending batch.
+    client.defragment()
 
 
 def variables_of(options):
