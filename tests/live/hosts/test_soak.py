@@ -4,6 +4,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import product
+from unittest.mock import MagicMock
 
 import pytest
 
@@ -32,6 +33,15 @@ def test_any_88_seeds_in_a_row_try_every_fault_on_every_operation():
     tried = {(plan.operation, plan.fault) for plan in map(plan_for, range(50, 138))}
     without_job = {("defrag", "killed_job"), ("backup", "killed_job")}
     assert tried == set(product(operations.BY_NAME, faults.BY_NAME)) - without_job
+
+
+def test_a_defrag_has_work_although_one_member_still_counts_the_deleted_filler_as_in_use():
+    compact, lagging = {"dbSize": 7_000_000, "dbSizeInUse": 3_000_000}, {"dbSize": 12_000_000, "dbSizeInUse": 7_000_000}
+    lab = MagicMock(clients=[MagicMock(status=status.copy) for status in (lagging, compact, compact)])
+    lab.client.return_value = lab.clients[1]
+    drain = operations.BY_NAME["drain"](lab, plan_for(2))
+    drain.prepare()
+    assert drain.left_undone()
 
 
 class Reckless(Operation):

@@ -18,7 +18,8 @@ class Defrag(Operation):
 
     def prepare(self):
         self.lab.fragment(UNUSED_MEGABYTES)
-        in_use = max(int(client.status()["dbSizeInUse"]) for client in self.lab.clients)
+        # One member may not have released the filler's pages yet.
+        in_use = min(int(client.status()["dbSizeInUse"]) for client in self.lab.clients)
         self._too_large = in_use + UNUSED_MEGABYTES * 1_000_000 // 2
 
     def task(self, **options):
