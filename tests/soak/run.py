@@ -129,7 +129,7 @@ class SoakRun:
         spans = evidence.disturbances(events)
         down = evidence.outage(events, *self._outage) if self._outage else None
         self.outcome.disturbances = len(spans)
-        foreseeable = self._plan.moment == "prepare" and not self._plan.delay
+        foreseeable = self._plan.moment in ("prepare", "stop") and not self._plan.delay
         too_early = self.operation.too_early(spans, down, foreseeable)
         self.outcome.problems += [f"two at once: {cause}" for cause in too_early]
         # Work was done, so a silent journal means that the check above is blind.

@@ -33,10 +33,7 @@ class Restart:
         try:
             self._enter("prepare")
             self.change.prepare()
-            # Preparing can take minutes, so what held before it may no longer.
-            confirm_turn()
-            self.record["stopped"] = True
-            self._enter("stop")
+            self._enter_stop(confirm_turn)
             stopped = time.monotonic()
             self._service.stop()
             self._enter("apply")
@@ -68,6 +65,18 @@ class Restart:
         else:
             self._put_back()
         return self.record
+
+    def _enter_stop(self, confirm_turn: Callable[[], None]) -> None:
+        """The turn is confirmed last: preparing can take minutes, and so can writing the journal to a sick disk."""
+        self.record["stopped"] = True
+        self._enter("stop")
+        try:
+            confirm_turn()
+        except Exception:
+            # The service is untouched, so there is nothing to put back.
+            self.record["step"] = "prepare"
+            del self.record["stopped"]
+            raise
 
     def _put_back(self) -> None:
         try:

@@ -7,7 +7,7 @@ from itertools import groupby
 import pytest
 
 from tests.lab.ansible import step
-from tests.lab.client import fill
+from tests.lab.client import encode, fill
 from tests.lab.hosts.interruptions import job_held_at
 from tests.lab.hosts.lab import HostLab
 from tests.lab.hosts.machine import eventually
@@ -184,16 +184,31 @@ def test_the_playbooks_default_strategy_also_recovers_a_killed_drain(target):
     target.assert_whole(defragmented=False)
 
 
-def test_a_member_is_not_stopped_if_another_fails_after_the_gate(target):
+@pytest.mark.long_cases("prepare")
+@pytest.mark.parametrize("at", ["prepare", "stop"])
+def test_a_member_is_not_stopped_if_another_fails_after_the_gate(target, at):
     other, pid = target.lab.followers()[0], target.host.etcd_pid()
-    with job_held_at(target.host, "prepare") as job:
+    with job_held_at(target.host, at) as job:
         run = start_drain(target.lab, target.host, timeout=3)
         run.wait_until(job, "the job to begin", interval=0.2)
         other.freeze_etcd()
     result = run.wait()["drain"]
     assert result.failed, result.output
-    assert_says(result, other.name, "was not stopped")
+    assert_says(result, other.name, "was not stopped", "has kept running")
     assert target.host.etcd_pid() == pid
+
+
+def test_a_member_is_not_stopped_if_the_lock_expires_while_the_journal_is_written(target):
+    etcd, pid = target.lab.etcd, target.host.etcd_pid()
+    with job_held_at(target.host, "stop") as job:
+        run = start_drain(target.lab, target.host)
+        run.wait_until(job, "the journal's entry for the stop", interval=0.2)
+        (lock,) = etcd.call("kv/range", key=encode("/remedy.etcd/lock"))["kvs"]
+        etcd.call("lease/revoke", ID=lock["lease"])
+    result = run.wait()["drain"]
+    assert result.failed, result.output
+    assert_says(result, "lock expired or was taken over", "has kept running")
+    assert (target.host.etcd_pid(), journal(target.host)["step"]) == (pid, "done")
 
 
 @pytest.fixture

@@ -107,12 +107,17 @@ def test_a_member_that_a_boot_has_started_is_not_stopped_again(host):
     assert (host.recover()["applied"], host.stops, host.state) == (True, 1, ("new", "new", []))
 
 
-def test_a_turn_that_is_lost_while_preparing_stops_nothing(host):
-    def lost():
-        raise LockLostError
+@pytest.mark.parametrize("step", ["prepare", "stop"])
+@pytest.mark.parametrize("running_with", ["old", None])
+def test_a_turn_that_is_lost_before_the_stop_leaves_the_service_alone(host, step, running_with):
+    def confirm_turn():
+        if STEPS.index(journal.load(journal.path_for("m"))["step"]) >= STEPS.index(step):
+            raise LockLostError
 
-    record = host.perform(confirm_turn=lost)
-    assert (record["applied"], record.get("stopped"), host.stops, host.state) == (False, None, 0, ("old", "old", []))
+    host.running_with = running_with
+    record = host.perform(confirm_turn=confirm_turn)
+    assert (record["applied"], record.get("stopped"), host.stops) == (False, None, 0)
+    assert host.state == ("old", running_with, [])
 
 
 def test_a_journal_of_release_1_0_0_is_settled(host):
