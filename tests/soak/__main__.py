@@ -59,7 +59,7 @@ def soak(lab, plans, tally):
             outcome.problems.append(f"the run broke off: {error!r:.300}")
             outcome.story.append(traceback.format_exc())
         verdict = "failed" if outcome.problems else "passed"
-        tally.update({verdict: 1, "landed": outcome.landed})
+        tally.update({verdict: 1, "landed": int(outcome.landed)})
         print(
             f"seed {plan.seed} {verdict}: {plan}; {'landed' if outcome.landed else 'MISSED'}, attempt {outcome.attempt}"
             f", {outcome.disturbances} disturbances, {outcome.writes} writes, {time.monotonic() - started:.0f} s",
