@@ -14,7 +14,7 @@ ROWS = (
     "_archive",
     "_routes",
     "_discovery _fleet _kubernetes",
-    "_platforms",
+    "_copies _platforms",
     "_model",
     "_base",
 )

@@ -30,6 +30,13 @@ groups:
         annotations:
           summary: etcd of {{ $labels.cluster }} has no backup from the last 26 hours. Run remedy.etcd.backup.
 
+      - alert: RemedyEtcdHistoryLost
+        expr: max by (cluster) (remedy_etcd_history_lost) == 1
+        labels:
+          severity: critical
+        annotations:
+          summary: etcd of {{ $labels.cluster }} has lost data that a backup or a host has. Run remedy.etcd.diagnose.
+
       - alert: RemedyEtcdCertificateExpiring
         expr: cluster:remedy_etcd_certificate_left:days < 30
         for: 15m

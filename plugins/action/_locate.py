@@ -10,10 +10,9 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 
 from ..module_utils._errors import RemedyError
 from ..module_utils._quantities import parse_duration
-from ..module_utils._storage.calls import read_fence
 from ..modules._locate import DOCUMENTATION
 from ..plugin_utils._action import EtcdAction
-from ..plugin_utils._archive.catalogue import last_backup, last_backup_of_members
+from ..plugin_utils._archive.catalogue import Backup, backups_in, last_backup, last_backup_of_members
 from ..plugin_utils._archive.identity import identity_of
 from ..plugin_utils._base.libraries import require
 from ..plugin_utils._certificates.listing import list_certificates
@@ -23,9 +22,9 @@ from ..plugin_utils._kubernetes.node import default_kubeconfig
 from ..plugin_utils._kubernetes.objects import path_of
 from ..plugin_utils._leases.steps import tunable_manifests
 from ..plugin_utils._members.local import LocalMember
+from ..plugin_utils._members.stock import take_stock
 from ..plugin_utils._metrics.textfile import require_writable
 from ..plugin_utils._model.cluster import Cluster
-from ..plugin_utils._model.installation import Installation
 from ..plugin_utils._routes.host import HostRoute
 from ..plugin_utils._status.workflow import report_status
 
@@ -37,7 +36,8 @@ class ActionModule(EtcdAction):
         result = self.report.result
         # The hosts of one include share this id, and the next include has another.
         result.update(run=self._task._uuid, address=self.task_vars.get("ansible_host"))
-        result.update(expects_outage=self.options["expects_outage"])
+        result.update(expects_outage=self.options["expects_outage"], changes_members=self.options["recover"])
+        result["commands"] = dataclasses.asdict(self.commands())
         if self.options["roles"]:
             self._read_variables()
         try:
@@ -70,18 +70,33 @@ class ActionModule(EtcdAction):
         on_host = isinstance(route, HostRoute)
         if self.on_controller or not on_host:
             self._name_after_context(self.options["kubeconfig"])
+        backups = self._list_backups()
         try:
             if self.options["recover"] and on_host and "bad_variable" not in result:
                 wait_timeout = parse_duration(result["variables"]["wait_timeout"], "remedy_wait_timeout")
                 LocalMember(self.etcd).recover(wait_timeout)
             cluster = report_status(self.etcd, None, discover=self.options["discover"])
         except RemedyError:
-            if isinstance(route, HostRoute) and "discovery" in result and route.chosen:
-                result["peers"] = self._configured_peers(route.chosen)
+            if isinstance(route, HostRoute) and route.chosen:
+                result.update(take_stock(self.etcd, None, backups))
+                if "discovery" in result:
+                    result["peers"] = {"": result["holding"]["fence_peers"], **route.chosen.initial_cluster}
+                    result["peers"][route.chosen.name] = route.chosen.urls("initial-advertise-peer-urls")
             raise
         result["authority"] = route.authority if isinstance(route, HostRoute) else self.kube and self.kube.server
+        # A member that restarted empty can seem to be a healthy cluster, but only a small one.
+        seems_whole = cluster.fault_tolerance and len(cluster.serving) == len(cluster.members)
+        if not seems_whole or (self.options["copies"] and (backups or "discovery" in result)):
+            result.update(take_stock(self.etcd, cluster, backups))
         if self.options["upkeep"] or result.get("variables", {}).get("metrics_dir"):
             self._look_at_upkeep(cluster)
+
+    def _list_backups(self) -> list[Backup]:
+        """What reads the folder later says what is wrong with it."""
+        with contextlib.suppress(RemedyError):
+            if folder := self.report.result.get("variables", {}).get("backup_dest"):
+                return backups_in(folder)
+        return []
 
     def _look_at_upkeep(self, cluster: Cluster) -> None:
         """The nearest expiry of a certificate and the last backup. Neither may hide the members if it is unknown."""
@@ -105,15 +120,6 @@ class ActionModule(EtcdAction):
                 result["backup"] = {"age": backup and backup.age, "has_other_id": other_id}
             except RemedyError as error:
                 result["backup"] = {"error": str(error)}
-
-    def _configured_peers(self, installation: Installation) -> dict[str, list[str]]:
-        """Each member's peer URLs as this host knows them, which tell the cluster of a member that is down."""
-        fence = self.agent(read_fence, installation.data_dir or "", installation.unit or "") or {}
-        peers: dict[str, list[str]] = {"": list(fence.get("peers", []))}
-        for entry in filter(None, installation.value("initial-cluster").split(",")):
-            name, _equals, url = entry.strip().partition("=")
-            peers.setdefault(name, []).append(url.rstrip("/"))
-        return peers | {installation.name: installation.urls("initial-advertise-peer-urls")}
 
     def _look_at_kubernetes(self) -> None:
         result, node = self.report.result, self.node

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..module_utils._copies.copy import Copy
 from ..module_utils._errors import RemedyError
 from ..module_utils._storage.calls import read_fence
 from ..modules._rejoin import DOCUMENTATION
@@ -30,4 +31,5 @@ class ActionModule(EtcdAction):
                 f"No host of this play sees another member of the cluster of {installation.name}. Include their "
                 f"hosts, or give remedy_endpoints. If they are gone too, {RESTORE}."
             )
-        Rejoin(self.etcd, installation, self.duration("wait_timeout")).run()
+        seen = [Copy.from_json(look["copy"]) for look in self.options["looks"] if look["copy"]]
+        Rejoin(self.etcd, installation, self.duration("wait_timeout"), self.options["may_discard"], seen).run()

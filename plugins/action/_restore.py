@@ -16,8 +16,9 @@ from ..module_utils._etcd.connection import CREDENTIALS
 from ..modules._restore import DOCUMENTATION
 from ..plugin_utils._action import EtcdAction
 from ..plugin_utils._base.agent import Agent
+from ..plugin_utils._copies.table import SURVIVORS
 from ..plugin_utils._recovery.restore.look import look
-from ..plugin_utils._recovery.restore.model import SURVIVORS, Wish
+from ..plugin_utils._recovery.restore.model import RestoreOptions
 from ..plugin_utils._recovery.restore.progress import Progress
 from ..plugin_utils._recovery.restore.workflow import HostPhases, decide
 
@@ -37,16 +38,16 @@ class ActionModule(EtcdAction):
         try:
             self._run_phase(self.options["phase"])
         except RemedyError as error:
-            self.report.result["error"] = str(error)
+            self.report.result.update(error.result, error=str(error))
         except AnsibleConnectionFailure as error:
             self.report.result.update(error=str(error).strip(), unreachable_host=True)
 
     def _run_phase(self, phase: str) -> None:
-        options, wish = self.options, self._wish()
-        access = {key: options[key] for key in ("endpoints", "validate_certs", *CREDENTIALS)}
+        given, options = self.options, self._restore_options()
+        access = {key: given[key] for key in ("endpoints", "validate_certs", *CREDENTIALS)}
         access["timeout"] = self.duration("timeout")
         if phase == "look":
-            look_once = functools.partial(look, self.agent, access, wish)
+            look_once = functools.partial(look, self.agent, access, options)
             try:
                 self.report.result["value"] = look_once()
             except (AnsibleConnectionFailure, TransientError):
@@ -59,22 +60,23 @@ class ActionModule(EtcdAction):
         if phase == "plan":
             if len(self.task_vars["ansible_play_batch"]) < len(self.task_vars["ansible_play_hosts"]):
                 raise RemedyError("A restore needs all hosts at once. Remove `serial` from the play.")
-            decide(progress, wish, self.report, folder)
+            decide(progress, options, self.report, folder)
             return
         self.report.result["run"] = progress.decision["run"]
         name, agent = self.task_vars["inventory_hostname"], Agent(self._send_or_retry_later)
         wait_timeout = self.duration("wait_timeout")
-        HostPhases(name, progress, wish, agent, self, self.report, access, folder, wait_timeout).run(phase)
+        HostPhases(name, progress, options, agent, self, self.report, access, folder, wait_timeout).run(phase)
 
-    def _wish(self) -> Wish:
+    def _restore_options(self) -> RestoreOptions:
         options, source = self.options, self.options["source"].strip()
-        return Wish(
+        return RestoreOptions(
             source=source if source in ("", SURVIVORS) else os.path.abspath(os.path.expanduser(source)),
             identity=options["identity"] or None,
             survivor=options["survivor"] or None,
             allow_data_loss=options["allow_data_loss"],
             allow_rollback=options["allow_rollback"],
             allow_other_cluster=options["allow_other_cluster"],
+            allow_unreadable_secrets=options["allow_unreadable_secrets"],
         )
 
     def _registered(self, name: str) -> dict[str, Any]:

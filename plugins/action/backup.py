@@ -6,6 +6,7 @@ import posixpath
 
 from ansible import constants
 
+from ..module_utils._copies.copy import BACKUP, Copy
 from ..module_utils._errors import RemedyError
 from ..modules.backup import DOCUMENTATION
 from ..plugin_utils._action import EtcdAction
@@ -38,5 +39,7 @@ class ActionModule(EtcdAction):
             },
             # Ansible removes this folder when the run ends.
             private_folder=vars(constants)["DEFAULT_LOCAL_TMP"],
+            holders=[copy for copy in map(Copy.from_json, given["holders"] or []) if copy.kind != BACKUP],
+            accept_history=posixpath.basename((given["accept_history"] or "").strip().rstrip("/")),
         )
         BackupRun(self.etcd, TaskHost(self), options).run()

@@ -5,18 +5,16 @@ from __future__ import annotations
 from ..module_utils._errors import RemedyError
 from ..modules.diagnose import DOCUMENTATION
 from ..plugin_utils._action import EtcdAction
+from ..plugin_utils._base.commands import Commands
 from ..plugin_utils._diagnosis import report
-from ..plugin_utils._diagnosis.collectors.backups import note_last_backup
+from ..plugin_utils._diagnosis.collectors.backups import list_backups, note_last_backup
+from ..plugin_utils._diagnosis.collectors.copies import note_copies
 from ..plugin_utils._diagnosis.collectors.live import LiveLook
 from ..plugin_utils._diagnosis.collectors.reader import read_paths
-from ..plugin_utils._diagnosis.findings import UNKNOWN_INVENTORY, Commands, extra_variable
 from ..plugin_utils._diagnosis.observations import Observations
 from ..plugin_utils._diagnosis.output import files
 from ..plugin_utils._diagnosis.output.summary import summary
 from ..plugin_utils._diagnosis.thresholds import Thresholds
-
-# The options that a remedy repeats. A password is never one of them.
-_REPEATED = ("endpoints", "ca_cert", "client_cert", "client_key", "username", "kubeconfig", "context")
 
 
 class ActionModule(EtcdAction):
@@ -37,7 +35,10 @@ class ActionModule(EtcdAction):
         read_paths(given["paths"] or [], seen)
         etcd = cluster = None
         if not given["paths"] or given["endpoints"] or given["kubeconfig"]:
+            backups = list_backups(given["backup_dest"])
             etcd, cluster = LiveLook(seen, limits, since).run(lambda: self.etcd, self.kube, sample, given["hosts"])
+            host = self._task.delegate_to or self.task_vars["inventory_hostname"]
+            note_copies(seen, given["hosts"] or [], host, etcd, cluster, backups)
         if given["backup_dest"]:
             note_last_backup(given["backup_dest"], seen, etcd, cluster)
         result = report.diagnose(seen, limits, rules, self._commands(seen.live))
@@ -52,16 +53,5 @@ class ActionModule(EtcdAction):
         """Remedies reach the cluster the way this task did."""
         if not live:
             return Commands()
-        # Without -i, Ansible lists its default inventory, even one that does not exist.
-        sources = self.task_vars.get("ansible_inventory_sources") if self.task_vars["groups"]["all"] else None
-        if "ansible_eda" in self.task_vars:
-            # ansible-rulebook runs on a copy of the inventory, which it then removes.
-            sources = [UNKNOWN_INVENTORY]
-        words = [word for source in sources or [] for word in ("-i", source)]
         hosts = [entry["host"] for entry in self.options["hosts"] or []]
-        if 0 < len(hosts) < len(self.task_vars.get("ansible_play_hosts_all", [])):
-            words += ["--limit", ",".join(hosts)]
-        for name in _REPEATED:
-            if value := self.options[name]:
-                words += extra_variable(name, ",".join(value) if isinstance(value, list) else value)
-        return Commands(tuple(words))
+        return self.commands().for_hosts(hosts, len(self.task_vars.get("ansible_play_hosts_all", [])))

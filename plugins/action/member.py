@@ -15,4 +15,4 @@ class ActionModule(EtcdAction):
         name, wait_timeout = (self.options["name"] or "").strip(), self.duration("wait_timeout")
         if not name:
             raise RemedyError("name is empty. Give a member's name or id, as the status playbook lists them.")
-        Removal(self.etcd, name, wait_timeout).run()
+        Removal(self.etcd, name, wait_timeout, self.options["discard_data"]).run()

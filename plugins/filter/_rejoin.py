@@ -9,9 +9,10 @@ from ..plugin_utils._fleet.state import HostVars, Place
 from ..plugin_utils._recovery.rejoin_target import find_target
 
 
-def rejoin_target(places: Mapping[str, Place], hostvars: HostVars, replace: str, remove: str) -> dict[str, Any]:
+def rejoin_target(places: Mapping[str, Place], hostvars: HostVars, variables: Mapping[str, Any]) -> dict[str, Any]:
     looks = {host: hostvars[host]["_remedy_located"] for host in places}
-    return find_target(looks, [host for host, place in places.items() if place.get("coordinates")], replace, remove)
+    discard = [name.strip() for name in variables["discard_data_of"]]
+    return find_target(looks, places, variables["replace_member"], variables["remove_member"], discard)
 
 
 class FilterModule:

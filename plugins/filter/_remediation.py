@@ -9,6 +9,8 @@ from typing import Any
 from ..module_utils._quantities import parse_duration
 from ..plugin_utils._model.outcome import Result
 
+_OF_COPIES = ("holding", "backups", "left_behind", "host_unreachable")
+
 
 def remediation_plan(diagnosis: Result, variables: Result) -> Result:
     # Imported late: each task that uses one of our filters compiles all of their files and imports.
@@ -22,7 +24,14 @@ def log_request(discovery: Mapping[str, Any], since: str) -> dict[str, Any]:
 
 
 def gathered(place: Mapping[str, Any], hostvars: Mapping[str, Mapping[str, Any]]) -> list[dict[str, Any]]:
-    return [{"host": host, "reply": hostvars[host].get("_remedy_log", {}).get("reply")} for host in place["hosts"]]
+    return [
+        {
+            "host": host,
+            "reply": hostvars[host].get("_remedy_log", {}).get("reply"),
+            "look": {key: value for key, value in hostvars[host]["_remedy_located"].items() if key in _OF_COPIES},
+        }
+        for host in place["hosts"]
+    ]
 
 
 def report_files(folder: str, name: str) -> list[str]:

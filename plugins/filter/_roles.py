@@ -29,10 +29,8 @@ def places_of(hosts: Sequence[str], hostvars: HostVars, run: str) -> dict[str, P
     """A play's own `when` can leave hosts out of a role. Those have no look, or one from an earlier run."""
     looks = {host: look for host in hosts if (look := hostvars[host].get("_remedy_located", {})).get("run") == run}
     found = places(looks, {host: look["variables"].get("cluster", "") for host, look in looks.items()})
-    return {
-        host: found[host] | {"refusals": state.refusals_to_start(found[host], looks)} if host in found else {}
-        for host in looks
-    }
+    judged = {host: state.before_work(place, looks) for host, place in found.items() if place["coordinates"]}
+    return {host: found[host] | judged[found[host]["coordinator"]] if host in found else {} for host in looks}
 
 
 def proceeds(place: Place, hostvars: HostVars, play_hosts: Sequence[str]) -> bool:

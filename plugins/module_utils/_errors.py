@@ -70,6 +70,10 @@ class LearnerRefusedError(RemedyError):
     """The member is a learner, and learners do not serve this call."""
 
 
+class LoginFailedError(RemedyError):
+    """The user's name or password is wrong."""
+
+
 class LoginNeededError(RemedyError):
     """Authentication is on, and the call named no user, or carried a token from before a change of users."""
 

@@ -39,6 +39,10 @@ options:
     description: Also look at certificates and backups.
     type: bool
     default: false
+  copies:
+    description: Read this host's data also where the cluster seems whole.
+    type: bool
+    default: false
   recover:
     description: First finish or undo a killed job on this host.
     type: bool

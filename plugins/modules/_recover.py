@@ -35,10 +35,13 @@ from ..module_utils._recovery.calls import (
     stage,
     switch,
 )
+from ..module_utils._recovery.encryption import encryption_keys
 
 
 def main() -> None:
-    serve_functions(examine, begin, hold, extract, stage, switch, prove, revive_kubernetes, finish, abandon)
+    serve_functions(
+        examine, encryption_keys, begin, hold, extract, stage, switch, prove, revive_kubernetes, finish, abandon
+    )
 
 
 if __name__ == "__main__":

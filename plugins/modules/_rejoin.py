@@ -22,10 +22,14 @@ description:
   - The rejoin role calls this module. Its interface changes without notice.
 options:
   looks:
-    description: The member lists that the play's hosts see.
+    description: The member lists and the data that the play's hosts see.
     type: list
     elements: dict
     default: []
+  may_discard:
+    description: Whether the user has named this host in C(remedy_discard_data_of).
+    type: bool
+    default: false
   wait_timeout:
     description: The bound on each wait.
     type: str

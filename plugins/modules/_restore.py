@@ -55,6 +55,10 @@ options:
     description: The role's C(remedy_allow_other_cluster).
     type: bool
     default: false
+  allow_unreadable_secrets:
+    description: The role's C(remedy_allow_unreadable_secrets).
+    type: bool
+    default: false
   wait_timeout:
     description: The bound on each wait.
     type: str

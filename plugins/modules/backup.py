@@ -25,6 +25,8 @@ description:
   - Beside it go a manifest and, from the task's host, the PKI, etcd's manifest or unit, and the apiserver's encryption
     configuration. The role P(remedy.etcd.backup#role) adds those of the other hosts.
   - A backup is a folder that appears whole or not at all. Folders have mode 0700, and files 0600.
+  - If the cluster lacks writes that an earlier backup has, and no restore explains that, it has lost its history. The
+    backup is then kept, and the task fails.
   - It holds every Secret and key of the cluster. Give O(recipients), or guard O(dest) like a key.
 options:
   dest:
@@ -34,8 +36,7 @@ options:
   keep:
     description:
       - How many of this cluster's backups to keep. By default, all.
-      - Two kinds stay even so; the last one that a majority confirmed, and any with a higher revision than the cluster
-        has now.
+      - A backup goes only if one that stays is shown to have all its writes, is undamaged, and is confirmed if it was.
     type: int
   max_age:
     description:
@@ -62,6 +63,16 @@ options:
       - It needs room for the database and 64 MiB, and with O(rehearse) for twice the database and 200 MiB.
     type: str
     default: /var/tmp
+  accept_history:
+    description:
+      - The name of a backup that failed for a lost history. It accepts that loss, and no later one.
+    type: str
+    version_added: 1.2.0
+  holders:
+    description: Copies on the cluster's hosts that have what the serving members lack. The role fills this in.
+    type: list
+    elements: dict
+    version_added: 1.2.0
   host_files:
     description: Files from other hosts, to go in the backup too. The role fills this in.
     type: list
@@ -146,6 +157,11 @@ files:
   description: For each host, the paths of its files in the backup.
   type: dict
   returned: success
+history_lost:
+  description: Whether the cluster lacks writes that an earlier backup, or one of its hosts, has. The task then fails.
+  type: bool
+  returned: when a backup was taken or found
+  version_added: 1.2.0
 removed:
   description: The backups that O(keep) removed.
   type: list

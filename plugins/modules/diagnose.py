@@ -88,7 +88,7 @@ options:
     description: An earlier result of this module. The report then shows before and after.
     type: dict
   hosts:
-    description: The logs that the roles gathered on each of the cluster's hosts. Leave it to them.
+    description: What the roles gathered on each of the cluster's hosts. Leave it to them.
     type: list
     elements: dict
 """

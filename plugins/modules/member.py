@@ -22,6 +22,8 @@ attributes:
 description:
   - Takes a member off the member list, as when its node is gone for good. Run it where another member answers.
   - It refuses a removal that would cost quorum, and a healthy voter while another is dead.
+  - On the member's own host, it also refuses a member that has writes which the cluster lacks. The
+    C(remedy.etcd.rejoin) role checks that on every host.
   - Nothing is changed on the member's own host. To replace a member on a host that still exists, use the
     C(remedy.etcd.rejoin) role.
 options:
@@ -34,6 +36,11 @@ options:
     type: str
     choices: [absent]
     required: true
+  discard_data:
+    description: Remove the member although it has writes that the cluster lacks.
+    type: bool
+    default: false
+    version_added: 1.2.0
   wait_timeout:
     description: The bound on each wait.
     type: str

@@ -151,10 +151,7 @@ class Ansible:
         self, playbook, variables=None, check=False, diff=False, verbosity=0, args=(), env=None, background=False
     ):
         """Runs `remedy.etcd.NAME`, a file, or a list of plays. With `background`, call `wait` or `kill` on the run."""
-        folder = Path(tempfile.mkdtemp(prefix="remedy-run-"))
-        (folder / "record").touch()
-        # Ansible polls its workers a thousand times a second, which the other tests' servers would feel.
-        (folder / "ansible.cfg").write_text("[defaults]\ninternal_poll_interval = 0.01\n" if self.bytecode else "")
+        folder = self._new_folder()
 
         def as_file(content, name):
             if isinstance(content, (str, Path)):
@@ -168,6 +165,20 @@ class Ansible:
         command += ["--check"] * check + ["--diff"] * diff + ["-v"] * verbosity
         run = Run([str(word) for word in command], folder, self._environment(folder, env or {}))
         return run if background else run.wait()
+
+    def as_typed(self, line):
+        """Runs a command that the collection has printed, through a shell."""
+        folder = self._new_folder()
+        env = self._environment(folder, {})
+        env["PATH"] = os.pathsep.join([str(Path(_program()).parent), env["PATH"]])
+        return Run([*map(str, self.prefix), "sh", "-c", line], folder, env).wait()
+
+    def _new_folder(self):
+        folder = Path(tempfile.mkdtemp(prefix="remedy-run-"))
+        (folder / "record").touch()
+        # Ansible polls its workers a thousand times a second, which the other tests' servers would feel.
+        (folder / "ansible.cfg").write_text("[defaults]\ninternal_poll_interval = 0.01\n" if self.bytecode else "")
+        return folder
 
     def _environment(self, folder, extra):
         settings = {

@@ -48,7 +48,7 @@ class Database:
         self._descriptor = file.fileno()
         self.file_size = os.fstat(self._descriptor).st_size
         meta = self._newest_meta()
-        self._page_size, self._page_count = meta.page_size, meta.page_count
+        self._page_size, self._page_count, self._transaction = meta.page_size, meta.page_count, meta.transaction
         self.size = meta.page_size * meta.page_count
         if self.file_size < self.size:
             missing = format_size(self.size - self.file_size)
@@ -72,6 +72,10 @@ class Database:
 
     def read(self, offset: int, size: int) -> bytes:
         return os.pread(self._descriptor, size, offset)
+
+    def may_be_overwritten(self) -> bool:
+        """In a file that is in use. The pages that one commit frees are reused from the next one on."""
+        return self._newest_meta().transaction > self._transaction + 1
 
     def _newest_meta(self) -> _Meta:
         first = self._meta_at(0)

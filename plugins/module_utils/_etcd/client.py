@@ -21,7 +21,7 @@ _ERRORS: list[tuple[tuple[str, ...], type[errors.RemedyError], str]] = [
     (("future revision",), errors.FutureRevisionError, ""),
     (("member not found",), errors.MemberNotFoundError, ""),
     (("not supported for learner",), errors.LearnerRefusedError, ""),
-    (("authentication failed",), errors.RemedyError, _CHECK_LOGIN),
+    (("authentication failed",), errors.LoginFailedError, _CHECK_LOGIN),
     (("user name is empty", "revision of auth store is old"), errors.LoginNeededError, _CHECK_LOGIN),
     (("invalid auth token",), errors.InvalidTokenError, ""),
     (("permission denied",), errors.PermissionDeniedError, ". Maintenance needs a user with etcd's root role."),
@@ -45,8 +45,8 @@ class Client(Protocol):
     def metrics(self) -> str:
         """The metrics page; empty where it cannot be read."""
 
-    def read(self, key: str) -> Reply:
-        """A linearizable read."""
+    def read(self, key: str, revision: int = 0) -> Reply:
+        """A linearizable read, by default of the newest revision."""
 
     def swap(self, key: str, mod_revision: int, value: str, lease: int) -> bool:
         """Write the key if it still has that revision (0: absent)."""

@@ -95,8 +95,8 @@ class Etcdctl:
     def metrics(self) -> str:
         return self._runner.metrics(self.endpoint)
 
-    def read(self, key: str) -> Reply:
-        return dict(self._json("get", key))
+    def read(self, key: str, revision: int = 0) -> Reply:
+        return dict(self._json("get", f"--rev={revision}", "--", key))
 
     def swap(self, key: str, mod_revision: int, value: str, lease: int) -> bool:
         script = f'mod("{key}") = "{mod_revision}"\n\nput --lease={lease:x} {key} {json.dumps(value)}\n\n\n'

@@ -64,8 +64,8 @@ class Gateway:
     def metrics(self) -> str:
         return http.metrics_page(self._connection, self.endpoint)
 
-    def read(self, key: str) -> Reply:
-        return self._call("kv/range", {"key": _encode(key)})
+    def read(self, key: str, revision: int = 0) -> Reply:
+        return self._call("kv/range", {"key": _encode(key), "revision": str(revision)})
 
     def swap(self, key: str, mod_revision: int, value: str, lease: int) -> bool:
         compare = {"key": _encode(key), "target": "MOD", "result": "EQUAL", "mod_revision": str(mod_revision)}

@@ -128,6 +128,12 @@ class Operations:
     def key_hash(self, endpoint: str, revision: int, timeout: float) -> dict[str, int]:
         return key_hash(self._connect(endpoint), revision, timeout)
 
+    @repeatable
+    def ask_about_copy(self, endpoint: str, data_dir: str) -> Reply:
+        from .._copies.asking import ask_about
+
+        return ask_about(self._connect(endpoint), data_dir)
+
     def add_learner(self, endpoint: str, name: str, peer_urls: list[str], claim: Reply | None = None) -> str:
         return f"{int(self._holding(endpoint, claim).add_learner(name, peer_urls)['member']['ID']):x}"
 

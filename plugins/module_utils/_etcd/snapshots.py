@@ -9,14 +9,17 @@ import re
 import shutil
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from typing import Any
 
+from .._copies.copy import Copy
+from .._copies.reading import read_snapshot
+from .._copies.retention import prune
 from .._errors import RemedyError
 from .._files import free_space, sync
 from .._quantities import MIB, format_size
-from .snapshot_file import inspect
+from .snapshot_file import inspect, verified_sha256
 
 DEFAULT_PURPOSE = "scheduled"
 _STAGING = ".remedy-etcd-partial"
@@ -88,24 +91,46 @@ def _converge(request: SnapshotRequest, folder: str, name: str | None, save: Cal
         planned = {"path": path, "size": None, "sha256": None, "revision": None}
         result = planned if request.check_mode else _take(path, save)
     older = [path for path in existing if path != result["path"]]
-    surplus = older[request.keep - 1 :] if request.keep else []
-    revision = max(request.revision, int(result["revision"] or 0))
-    ahead = [path for path in surplus if path.endswith(ending) and _revision_of(path) > revision]
-    removed = [path for path in surplus if path not in ahead]
+    removed, spared = (
+        _prune(str(result["path"]), older, request) if request.keep and older[request.keep - 1 :] else ([], [])
+    )
     if not request.check_mode:
         for path in removed:
             os.remove(path)
-    return {**result, "changed": taken or bool(removed), "removed": removed, "ahead": ahead, "existing": existing}
+    return {**result, "changed": taken or bool(removed), "removed": removed, "spared": spared, "existing": existing}
 
 
 def time_stamp() -> str:
     return datetime.now(timezone.utc).strftime("%Y%m%dT%H%M%S.%f")[:-3] + "Z"
 
 
-def _revision_of(path: str) -> int:
+def _prune(newest: str, older: list[str], request: SnapshotRequest) -> tuple[list[str], list[str]]:
+    """The paths to remove, and those that stay beyond `keep`."""
+    for every_row in (False, True):
+        # The names are in the order of their dates, which a copied file does not keep.
+        copies = [replace(_copy_in(path, every_row), written_at=-rank) for rank, path in enumerate(older)]
+        if os.path.exists(newest):
+            taken = _copy_in(newest, every_row)
+        else:
+            # Check mode expects the next one to go on from the last, unless the revision has fallen.
+            taken = replace(copies[0] if copies[0].revision <= request.revision else Copy(), path=newest)
+        pruning = prune(
+            taken, copies, request.keep, 0, lambda copy, _going: copy.path == newest or _is_whole(copy.path)
+        )
+        if not pruning.spared:
+            break
+    return [copy.path for copy in pruning.removed], [copy.path for copy in pruning.spared]
+
+
+def _copy_in(path: str, every_row: bool) -> Copy:
     with contextlib.suppress(RemedyError):
-        return int(inspect(path)["revision"])
-    return 0
+        return read_snapshot(path, every_row)
+    return Copy(path=path, keys=0)
+
+
+def _is_whole(path: str) -> bool:
+    with open(path, "rb") as file:
+        return verified_sha256(file) is not None
 
 
 def _fresh(path: str, max_age: float | None) -> dict[str, Any] | None:

@@ -6,6 +6,7 @@ import contextlib
 import os
 import pwd
 import signal
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -29,8 +30,8 @@ class HostMember:
 class Service(Protocol):
     def pid(self) -> int | None: ...
 
-    def stop(self) -> None:
-        """Return once etcd has exited and nothing will start it again."""
+    def stop(self, last_check: Callable[[], None] = ...) -> None:
+        """Return once etcd has exited and nothing will start it again. If the check raises, etcd keeps running."""
 
     def start(self) -> None:
         """Ask for a start, without waiting for it."""
@@ -60,7 +61,8 @@ class SystemdService:
     def pid(self) -> int | None:
         return self._number("MainPID") or None
 
-    def stop(self) -> None:
+    def stop(self, last_check: Callable[[], None] = lambda: None) -> None:
+        last_check()
         run("systemctl", "stop", "--", self._unit)
 
     def start(self) -> None:
@@ -88,11 +90,20 @@ class StaticPod:
     def pid(self) -> int | None:
         return next((process.pid for process in self._processes()), None)
 
-    def stop(self) -> None:
-        self._kubelet.stop()
+    def stop(self, last_check: Callable[[], None] = lambda: None) -> None:
+        was_running = self._kubelet.pid()
+        self._kubelet.stop(last_check)
         # A surviving apiserver delays etcd's exit, and then hangs kubelet.
         for apiserver in find_processes("kube-apiserver"):
             _end(apiserver, _APISERVER_GRACE)
+        try:
+            # That has taken seconds.
+            if self.pid():
+                last_check()
+        except RemedyError:
+            if was_running:
+                self._kubelet.start()
+            raise
         # A container that kubelet had just asked for can still come up.
         while processes := self._processes():
             _end(processes[0], _ETCD_GRACE)

@@ -17,7 +17,7 @@ from .rancher import etcd_folder
 
 MANIFESTS = "/etc/kubernetes/manifests"
 
-_APISERVER_FLAGS = ("etcd-servers", "etcd-cafile", "etcd-certfile")
+_APISERVER_FLAGS = ("etcd-servers", "etcd-cafile", "etcd-certfile", "encryption-provider-config")
 _CLIENT_VARIABLES = re.compile(r"ETCDCTL_(ENDPOINTS|CACERT|CERT|KEY|CA_FILE|CERT_FILE|KEY_FILE)")
 _SERVER_VARIABLES = re.compile(r"ETCD_(?!.*(PASSWORD|TOKEN|SECRET))\w+")
 _CONTAINER_SCRIPT = re.compile(r"#!.*\b(docker|podman|nerdctl) run\b", re.DOTALL)

@@ -11,7 +11,7 @@ from .._host.processes import run, unit_properties
 from .._host.services import give_to_user_of
 from .._storage import devices
 from .._storage.arrangement import Arrangement, delete, old_name
-from .._storage.layout import ORIGINAL
+from .._storage.layout import GIVEN_UP, ORIGINAL
 from .._storage.mirror import entries
 from .edit_files import EditFiles
 
@@ -80,6 +80,8 @@ class Rejoin(EditFiles):
             os.makedirs(self.notes["old_data"], mode=0o700)
             for name in names:
                 shutil.move(os.path.join(place.path, name), self.notes["old_data"])
+            with open(os.path.join(self.notes["old_data"], GIVEN_UP), "w", encoding="utf-8"):
+                pass
         give_to_user_of(self.member.unit, place.path)
         os.chmod(place.path, 0o700)
         if os.path.exists("/sys/fs/selinux/enforce"):

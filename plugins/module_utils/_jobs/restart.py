@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from .._errors import RemedyError
+from .._errors import RemedyError, TransientError
 from .._host.services import HostMember, service_of
 from . import journal
 from .changes import CHANGES
@@ -19,23 +19,26 @@ HealthCheck = Callable[[str, bool], None]
 _RECOVERY_PATIENCE = 15.0
 
 
+class _NotUndoneError(RemedyError):
+    """The member keeps running, with the change."""
+
+
 class Restart:
-    def __init__(self, record: dict[str, Any], check_health: HealthCheck) -> None:
+    def __init__(self, record: dict[str, Any], check_health: HealthCheck, confirm_undo: Callable[[], None]) -> None:
+        """`confirm_undo` raises unless the running member may be stopped in order to put it back."""
         if record["kind"] not in CHANGES:
             raise RemedyError(f"This host has an unfinished {record['kind']} job. Upgrade the collection to finish it.")
         self.record = record
         self._member = HostMember(**record["member"])
         self._service = service_of(self._member)
-        self._check_health = check_health
+        self._check_health, self._confirm_undo = check_health, confirm_undo
         self.change = CHANGES[record["kind"]](self._member, record["options"], record["notes"], self._save)
 
     def perform(self, confirm_turn: Callable[[], None]) -> dict[str, Any]:
         try:
             self._enter("prepare")
             self.change.prepare()
-            self._enter_stop(confirm_turn)
-            stopped = time.monotonic()
-            self._service.stop()
+            stopped = self._stop(confirm_turn)
             self._enter("apply")
             self.change.apply()
             self._enter("start")
@@ -66,28 +69,48 @@ class Restart:
             self._put_back()
         return self.record
 
-    def _enter_stop(self, confirm_turn: Callable[[], None]) -> None:
+    def _stop(self, confirm_turn: Callable[[], None]) -> float:
         """The turn is confirmed last: preparing can take minutes, and so can writing the journal to a sick disk."""
+        began = time.monotonic()
+
+        def last_check() -> None:
+            nonlocal began
+            try:
+                confirm_turn()
+            except Exception:
+                # The member is untouched, so there is nothing to put back.
+                self.record["step"] = "prepare"
+                del self.record["stopped"]
+                raise
+            began = time.monotonic()
+
         self.record["stopped"] = True
         self._enter("stop")
-        try:
-            confirm_turn()
-        except Exception:
-            # The service is untouched, so there is nothing to put back.
-            self.record["step"] = "prepare"
-            del self.record["stopped"]
-            raise
+        self._service.stop(last_check)
+        return began
+
+    def _check_undo(self) -> None:
+        if self._service.pid():
+            try:
+                self._confirm_undo()
+            except RemedyError as error:
+                raise _NotUndoneError(
+                    f"{self.record['error']} The change could not be undone: {error} Remove the cause and run this "
+                    "again, which resumes from the journal."
+                ) from None
 
     def _put_back(self) -> None:
         try:
             if self.record["step"] in ("apply", "start", "undo"):
                 self._enter("undo")
-                self._service.stop()
+                self._service.stop(self._check_undo)
                 self.change.undo()
             if not self.change.runs_after_undo:
                 self.record["left_stopped"] = True
             elif self.record["step"] != "prepare":
                 self._start(serving_reads=False)
+        except _NotUndoneError:
+            raise
         except (RemedyError, OSError) as error:
             raise RemedyError(
                 f"{self._member.name} is DOWN. {self.record['error']} Putting it back failed too: {error} "
@@ -102,10 +125,23 @@ class Restart:
         self._enter("done")
 
     def _answering_pid(self) -> int | None:
+        if not self._service.pid():
+            return None
         with contextlib.suppress(RemedyError):
-            if self._service.pid():
-                return self._wait_until_up(False, _RECOVERY_PATIENCE)
-        return None
+            return self._wait_until_up(False, _RECOVERY_PATIENCE)
+        try:
+            self._check_health(self._member.endpoint, False)
+        except TransientError:
+            return None
+        except RemedyError as error:
+            # It may be our own certificate or password. Only peers that accept them can show that it is not.
+            if not self.record.get("turn", {}).get("peers"):
+                raise RemedyError(
+                    f"{self._member.name} has an interrupted job, and runs, but cannot be asked: {error} It was not "
+                    "stopped. Remove the cause and run this again. If the job's change is the cause, stop it first."
+                ) from None
+            return None
+        return self._service.pid()
 
     def _start(self, serving_reads: bool) -> int:
         self._service.start()

@@ -16,7 +16,7 @@ from .._errors import RemedyError, ReplyLostError, decode_error, encode_error
 from .._wire import repeatable, served_by
 from . import journal
 from .restart import Restart
-from .turn import Turn, check_health, require_turn
+from .turn import Turn, check_health, require_turn, require_turn_to_undo
 
 # How long after its last step a job can still explain why its member did not answer.
 _AFTERMATH = 10.0
@@ -53,7 +53,7 @@ def restart(job: JobRequest, turn: Turn, access: dict[str, Any]) -> dict[str, An
             raise NotBegunError(f"An earlier job on this member is unfinished ({path}). Run this again to settle it.")
         try:
             confirm_turn()
-            work = _checked(job, access)
+            work = _checked(job, access, turn)
         except RemedyError as error:
             raise NotBegunError(str(error)) from None
         return detached(lambda: work.perform(confirm_turn))
@@ -92,14 +92,18 @@ def settle(data_dir: str, access: dict[str, Any]) -> dict[str, Any] | None:
         record = journal.load(journal.path_for(data_dir))
         if record is None or record["step"] == "done":
             return record
-        return detached(Restart(record, functools.partial(check_health, access=access)).recover)
+        return detached(_job_of(record, access).recover)
 
 
-def _checked(job: JobRequest, access: dict[str, Any]) -> Restart:
+def _job_of(record: dict[str, Any], access: dict[str, Any]) -> Restart:
+    confirm_undo = functools.partial(require_turn_to_undo, record["member"]["name"], record.get("turn"), access)
+    return Restart(record, functools.partial(check_health, access=access), confirm_undo)
+
+
+def _checked(job: JobRequest, access: dict[str, Any], turn: Turn | None = None) -> Restart:
     if os.geteuid() != 0:
         raise RemedyError(f"Stopping {job['member']['name']} needs root. Use become.")
-    record = {"format": journal.JOURNAL_FORMAT, **job, "notes": {}}
-    work = Restart(record, functools.partial(check_health, access=access))
+    work = _job_of({"format": journal.JOURNAL_FORMAT, **job, "notes": {}, "turn": turn or {}}, access)
     work.change.check()
     return work
 
@@ -128,7 +132,7 @@ def detached(action: Callable[[], dict[str, Any]]) -> dict[str, Any]:
             try:
                 report = {"record": action()}
             except Exception as error:
-                report = {"error": encode_error(RemedyError(str(error)))}
+                report = {"error": encode_error(RemedyError(str(error), **getattr(error, "result", {})))}
             with open(writer, "w", encoding="utf-8") as pipe:
                 json.dump(report, pipe)
         finally:

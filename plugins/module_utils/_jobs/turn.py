@@ -6,11 +6,12 @@ import contextlib
 import time
 from typing import Any, TypedDict
 
-from .._errors import CorruptError, LockLostError, NoSpaceError, RemedyError
+from .._errors import CorruptError, LockLostError, NoSpaceError, RemedyError, TransientError
 from .._etcd import on_host
 from .._etcd.operations import Operations
 
 _PATIENCE = 5.0
+_UNDO_SECONDS = 90.0
 
 
 class Turn(TypedDict):
@@ -26,6 +27,31 @@ def require_turn(member: str, turn: Turn, access: dict[str, Any]) -> None:
         if time.monotonic() > deadline:
             raise RemedyError(f"{trouble}, so {member} was not stopped. Run this again.")
         time.sleep(0.5)
+
+
+def require_turn_to_undo(member: str, turn: Turn | None, access: dict[str, Any]) -> None:
+    """Before a running member is stopped in order to put it back. It may be serving, and quorum may rest on it."""
+    troubles = []
+    for name, endpoint in turn["peers"].items() if turn else ():
+        try:
+            check_health(endpoint, True, access)
+        except TransientError as error:
+            troubles.append(f"{name} does not serve reads ({error})")
+        except RemedyError as error:
+            raise RemedyError(
+                f"{name} cannot be asked ({str(error).rstrip('.')}), so {member} was not stopped."
+            ) from None
+    if not turn or len(troubles) == len(turn["peers"]):
+        # There is no quorum to lose, and no lock to be had.
+        return
+    if troubles:
+        raise RemedyError(f"{troubles[0]}, so {member} was not stopped.")
+    # The job's lock may have expired. It is then taken again, for about as long as a restart takes.
+    lock = turn["lock"]
+    if lock:
+        claim = {**lock["claim"], "ttl": min(lock["claim"]["ttl"], _UNDO_SECONDS)}
+        lock = {**lock, "claim": claim, "replaces": [None, claim["token"]]}
+    require_turn(member, {"peers": turn["peers"], "lock": lock}, access)
 
 
 def check_health(endpoint: str, serving_reads: bool, access: dict[str, Any]) -> None:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterable
 from typing import Any
 from urllib.parse import urlsplit
 
-from .._errors import RemedyError
+from .._errors import LoginFailedError, LoginNeededError, PermissionDeniedError, RemedyError
 from .._etcd.http import authority_digest, check_files
 from .._jobs.runner import detached, host_lock
 from .._storage.calls import give_up_job
@@ -25,18 +26,20 @@ def examine(site: Json, options: Json, peer_urls: list[str], election_seconds: f
     host = Site(site)
     found = describe_site(host)
     listed = (found["data"] or {}).get("members", [])
-    peers = [url for member in listed for url in member["peer_urls"]] or peer_urls
+    peers = (
+        [url for member in listed if not member["client_urls"] for url in member["peer_urls"]] if listed else peer_urls
+    )
     with host.tools(kept=not found["running"]) as tools:
         members = Members(tools, options, site["discovered"])
         check_files(members.connection)
         own = host.member.endpoint
-        others = [url for member in listed for url in member["client_urls"][:1]] or _client_urls(own, peers)
+        others = [url for member in listed for url in member["client_urls"][:1]] + client_urls_like(own, peers)
         quorum = members.serving(own, others, 2 * election_seconds + 2)
     facts = {"version": tools.version, "can_bump": tools.can_bump, "authority": authority_digest(members.connection)}
     return {**found, **quorum, **facts}
 
 
-def _client_urls(own: str, peer_urls: Iterable[str]) -> list[str]:
+def client_urls_like(own: str, peer_urls: Iterable[str]) -> list[str]:
     """Not every version stores the members' client URLs. They nearly always differ only in the address."""
     ours = urlsplit(own)
     return [f"{ours.scheme}://{urlsplit(url).netloc.rpartition(':')[0]}:{ours.port}" for url in peer_urls]
@@ -44,23 +47,26 @@ def _client_urls(own: str, peer_urls: Iterable[str]) -> list[str]:
 
 @served_by("_recover")
 @repeatable
-def begin(site: Json, restore_id: str, login_uid: int) -> None:
-    _as_job(site, lambda host: steps.begin(host, restore_id, login_uid))
+def begin(site: Json, restore_id: str, last_restore: str | None, login_uid: int) -> None:
+    _as_job(site, lambda host: steps.begin(host, restore_id, last_restore, login_uid))
 
 
 @served_by("_recover")
 @repeatable
-def hold(site: Json, restore_id: str, peers: list[str]) -> Json | None:
+def hold(
+    site: Json, restore_id: str, notes: Json, last_restore: str | None, options: Json, must_not_serve: list[str]
+) -> Json | None:
     # Such a job waits for a member that cannot come back without quorum.
     give_up_job(site["member"]["data_dir"])
-    data: Json | None = _as_job(site, lambda host: steps.hold(host, restore_id, peers))
+    last_check = functools.partial(_require_no_quorum, site, options, must_not_serve)
+    data: Json | None = _as_job(site, lambda host: steps.hold(host, restore_id, notes, last_restore, last_check))
     return data
 
 
 @served_by("_recover")
 @repeatable
-def extract(site: Json, restore_id: str, timeout: float) -> Json:
-    return dict(_as_job(site, lambda host: steps.extract(host, restore_id, timeout)))
+def extract(site: Json, restore_id: str, source: Json, timeout: float) -> Json:
+    return dict(_as_job(site, lambda host: steps.extract(host, restore_id, source, timeout)))
 
 
 @served_by("_recover")
@@ -71,8 +77,9 @@ def stage(site: Json, plan: Json) -> str:
 
 @served_by("_recover")
 @repeatable
-def switch(site: Json, plan: Json) -> str | None:
-    old_data: str | None = _as_job(site, lambda host: steps.switch(host, plan))
+def switch(site: Json, plan: Json, options: Json, must_not_serve: list[str]) -> str | None:
+    last_check = functools.partial(_require_no_quorum, site, options, must_not_serve)
+    old_data: str | None = _as_job(site, lambda host: steps.switch(host, plan, last_check))
     return old_data
 
 
@@ -85,6 +92,11 @@ def prove(site: Json, options: Json, endpoints: list[str], timeout: float) -> Js
         members = Members(tools, options, site["discovered"])
         try:
             members.wait_for(host.member.endpoint, timeout, host.service.gave_up)
+        except (LoginFailedError, LoginNeededError, PermissionDeniedError) as error:
+            raise RemedyError(
+                f"{host.member.name} runs on the restored data, and refuses the login: {error} Users and passwords are "
+                "restored too, so give the remedy_username and remedy_password of that time."
+            ) from None
         except RemedyError as error:
             raise RemedyError(
                 f"{host.member.name} does not serve the restored data: {error}. See `journalctl -u {host.member.unit}`."
@@ -112,6 +124,20 @@ def finish(site: Json, restore_id: str) -> None:
 @repeatable
 def abandon(site: Json, restore_id: str) -> None:
     _as_job(site, lambda host: steps.abandon(host, restore_id))
+
+
+def _require_no_quorum(site: Json, options: Json, endpoints: list[str]) -> None:
+    """The plan may be hours old, and a partition can have healed since."""
+    if not endpoints:
+        return
+    with Site(site).tools() as tools:
+        serving = Members(tools, options, site["discovered"]).serving(endpoints[0], endpoints, 0)["serving"]
+    if serving:
+        raise RemedyError(
+            f"The cluster has gained quorum since the plan was made: it answers reads at {', '.join(serving)}. "
+            "See the status playbook before you restore it.",
+            refused=True,
+        )
 
 
 def _as_job(site: Json, step: Callable[[Site], Any]) -> Any:

@@ -6,9 +6,11 @@ import contextlib
 import json
 import os
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
+from .._copies.copy import Branch, Position, branch_from_json
 from .._errors import RemedyError
 from .._etcd.bbolt import _LEAF, _PAGE, BadDatabaseError, Database, _fnv1a
 from .._etcd.snapshot_file import revision_of
@@ -21,6 +23,17 @@ _META = struct.Struct("=IIIIQQQQQ")
 # bbolt then finds the free pages by itself, as etcd has it do anyway.
 _NO_FREELIST = 2**64 - 1
 _ALARMS = {1: "NOSPACE", 2: "CORRUPT"}
+# etcd never looks into it, and carries it along in every snapshot and defrag.
+_OUR_BUCKET, _BRANCHES, _BRANCHES_FORMAT = b"remedy.etcd", b"restores", 1
+_BRANCHES_KEPT = 8
+
+
+class OverwrittenError(RemedyError):
+    """The member wrote to its database while that was read."""
+
+
+def database_of(data_dir: str) -> str:
+    return os.path.join(data_dir, "member", "snap", "db")
 
 
 class EtcdDatabase(Database):
@@ -34,6 +47,38 @@ class EtcdDatabase(Database):
 
     def revision(self) -> int:
         return revision_of(self)
+
+    def applied(self) -> Position:
+        """The last raft entry that the database has. Before etcd 3.5 its term is not stored."""
+        meta = self.bucket(b"meta")
+        return Position(*(int.from_bytes(meta.get(name, b""), "big") for name in (b"term", b"consistent_index")))
+
+    def alarms(self) -> list[str]:
+        return sorted({_ALARMS.get(fields(alarm)[0].get(2, 0), "other") for alarm in self.bucket(b"alarm")})
+
+    def members(self) -> list[dict[str, Any]]:
+        listed = [json.loads(member) for member in self.bucket(b"members").values()]
+        # etcd 3.5.1 to 3.5.19 leave a promoted member marked as a learner. Raft's own list of voters is right.
+        voters = json.loads(self.bucket(b"meta").get(b"confState", b"{}")).get("voters", [])
+        # The restore tool of etcd 3.4 leaves the old cluster's members beside the new ones, at the same addresses.
+        by_address = {
+            tuple(one.get("peerURLs") or []): one for one in sorted(listed, key=lambda one: one["id"] in voters)
+        }
+        return [
+            {
+                "id": f"{member['id']:x}",
+                "name": member.get("name", ""),
+                "peer_urls": list(urls),
+                "client_urls": member.get("clientURLs") or [],
+                "is_learner": member.get("isLearner", False) and member["id"] not in voters,
+            }
+            for urls, member in by_address.items()
+        ]
+
+    def branches(self) -> tuple[Branch, ...]:
+        """The restores that led to this data, oldest first. A record of a newer format counts as none."""
+        record = json.loads(self.bucket(_OUR_BUCKET).get(_BRANCHES, b"{}"))
+        return tuple(map(branch_from_json, record["restores"])) if record.get("format") == _BRANCHES_FORMAT else ()
 
     def replace_buckets(self, contents: Mapping[bytes, Mapping[bytes, bytes]]) -> None:
         """Write a new root page at the end, and point both meta pages at it. For a copy, and once."""
@@ -49,38 +94,22 @@ class EtcdDatabase(Database):
             os.pwrite(self._descriptor, meta + struct.pack("=Q", _fnv1a(meta)), offset + _PAGE.size)
 
 
+def bucket_of_branches(branches: Sequence[Branch]) -> dict[bytes, dict[bytes, bytes]]:
+    """For `replace_buckets`."""
+    record = {"format": _BRANCHES_FORMAT, "restores": [asdict(branch) for branch in branches[-_BRANCHES_KEPT:]]}
+    return {_OUR_BUCKET: {_BRANCHES: json.dumps(record, separators=(",", ":")).encode()}}
+
+
 @contextlib.contextmanager
 def opened(path: str, writable: bool = False) -> Iterator[EtcdDatabase]:
-    try:
-        with open(path, "r+b" if writable else "rb") as file:
-            yield EtcdDatabase(file)
-    except BadDatabaseError as error:
-        raise RemedyError(f"{path} {error}.") from None
-    except (ValueError, LookupError):
-        raise RemedyError(f"{path} is damaged: its members or alarms cannot be read.") from None
-
-
-def describe(path: str) -> dict[str, Any]:
-    with opened(path) as database:
-        members = [json.loads(member) for member in database.bucket(b"members").values()]
-        # etcd 3.5.1 to 3.5.19 leave a promoted member marked as a learner. Raft's own list of voters is right.
-        voters = json.loads(database.bucket(b"meta").get(b"confState", b"{}")).get("voters", [])
-        return {
-            "size": database.size,
-            "revision": database.revision(),
-            "version": database.bucket(b"cluster").get(b"clusterVersion", b"").decode(),
-            "alarms": sorted({_ALARMS.get(fields(alarm)[0].get(2, 0), "other") for alarm in database.bucket(b"alarm")}),
-            "members": [
-                {
-                    "id": f"{member['id']:x}",
-                    "name": member.get("name", ""),
-                    "peer_urls": member.get("peerURLs") or [],
-                    "client_urls": member.get("clientURLs") or [],
-                    "is_learner": member.get("isLearner", False) and member["id"] not in voters,
-                }
-                for member in members
-            ],
-        }
+    database = None
+    with open(path, "r+b" if writable else "rb") as file:
+        try:
+            yield (database := EtcdDatabase(file))
+        except (BadDatabaseError, ValueError, LookupError) as error:
+            cause = error if isinstance(error, BadDatabaseError) else "is damaged: one of its records cannot be read"
+            kind = OverwrittenError if database and database.may_be_overwritten() else RemedyError
+            raise kind(f"{path} {cause}.") from None
 
 
 def _leaf(rows: Mapping[bytes, bytes], of_buckets: bool) -> bytes:

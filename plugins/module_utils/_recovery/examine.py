@@ -4,32 +4,37 @@ from __future__ import annotations
 
 import os
 import shutil
-from dataclasses import asdict
+import socket
+from dataclasses import replace
 from typing import Any
 
+from .._copies.copy import Branch, Copy, Position
+from .._copies.reading import read_data_dir, read_set_aside
 from .._errors import RemedyError
 from .._files import free_space
 from .._host.processes import unit_properties
 from .._storage import devices
 from .._storage.arrangement import has_data, mount_on
 from .._storage.mirror import used_bytes
-from . import database, wal
-from .scratch import database_of
 from .site import INBOX_PARENT, Site, inbox
 
 
 def describe_site(site: Site) -> dict[str, Any]:
-    _require_mounted(site)
+    require_mounted(site)
     fence = site.place.fence.read() or {}
-    held_for = fence.get("restore")
+    fenced_by = fence.get("restore")
     # A restore notes the fence that it found, if any, in its own.
-    foreign = (fence.get("before") if held_for else fence) or {}
+    foreign = (fence.get("before") if fenced_by else fence) or {}
     staged = site.attempt.get("cluster_id") and has_data(site.staged(site.attempt["id"]))
+    copy, set_aside = copies_at(site, with_log=True, every_row=True)
     return {
+        "hostname": socket.gethostname(),
         "running": site.service.pid() is not None,
-        "data": describe_data(site),
-        "held_for": held_for,
-        "held_otherwise": bool(foreign) and "restore" not in foreign,
+        "data": copy and copy.as_json(),
+        "set_aside": [one.as_json() for one in set_aside],
+        "bytes": {one.path: used_bytes(os.path.join(one.path, "member")) for one in filter(None, [copy, *set_aside])},
+        "fenced_by": fenced_by,
+        "fenced_by_other": bool(foreign) and "restore" not in foreign,
         "staged_for": site.attempt["id"] if staged else None,
         "restore": site.restore,
         "disk": _room(site.disk_folder, site.work_folder(site.attempt["id"]) if site.attempt else ""),
@@ -38,25 +43,26 @@ def describe_site(site: Site) -> dict[str, Any]:
     }
 
 
-def describe_data(site: Site) -> dict[str, Any] | None:
-    """None if there is none, and only `problem` if it cannot be read."""
-    folder = site.place.path
-    if site.half_switched and has_data(site.staged(site.restore["id"])):
-        folder = site.staged(site.restore["id"])
-    if not has_data(folder):
-        return None
-    problem = ""
-    # A running member can overwrite a page while it is read.
-    for _reading in range(3 if site.service.pid() else 1):
-        try:
-            stored = database.describe(database_of(folder))
-            return {**asdict(wal.read(folder)), **stored, "bytes": used_bytes(os.path.join(folder, "member"))}
-        except (RemedyError, OSError) as error:
-            problem = str(error)
-    return {"problem": problem}
+def copies_at(site: Site, with_log: bool, every_row: bool) -> tuple[Copy | None, list[Copy]]:
+    """The member's data, and what was set aside."""
+    parents = (site.place.path, site.place.layout.store)
+    return member_copy(site, with_log, every_row), read_set_aside(*parents, every_row=every_row)
 
 
-def _require_mounted(site: Site) -> None:
+def member_copy(site: Site, with_log: bool = True, every_row: bool = False) -> Copy | None:
+    folder, restore = site.place.path, site.restore
+    if site.half_switched and has_data(site.staged(restore["id"])):
+        folder = site.staged(restore["id"])
+    copy = read_data_dir(folder, with_log, every_row)
+    if copy and not copy.branches and restore and copy.cluster_id == restore["cluster_id"]:
+        # Release 1.1.0 recorded a restore only in the journal.
+        source = restore["source"]
+        branch = Branch(source["cluster_id"] or "", source["revision"], Position(), tuple(restore["replaces"]))
+        return replace(copy, branches=(branch,))
+    return copy
+
+
+def require_mounted(site: Site) -> None:
     """Or the member would seem to have lost its data, and new data would go under the mount."""
     layout, name = site.place.layout, site.member.name
     if site.backing.kind == "volume":

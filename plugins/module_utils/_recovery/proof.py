@@ -19,7 +19,7 @@ from .._etcd.gateway import Gateway, Login
 from .._etcd.observe import in_background
 from .tools import Tools
 
-_CHECK_KEY = "/remedy.etcd/restore-check"
+CHECK_KEY = "/remedy.etcd/restore-check"
 _SHRINK_ATTEMPTS = 3
 
 
@@ -45,14 +45,14 @@ class Members:
             unknown = "" if isinstance(errors.get(own), (TransientError, type(None))) else str(errors[own])
             # With a majority up, this may be no more than an election.
             if serving or unknown or 2 * len(listening) <= len(endpoints) or time.monotonic() > deadline:
-                return {"serving": serving, "unknown": unknown}
+                return {"asked": endpoints, "serving": serving, "unknown": unknown}
             time.sleep(0.5)
 
     def wait_for(self, endpoint: str, timeout: float, gave_up: Callable[[], bool]) -> None:
         deadline = time.monotonic() + timeout
         while error := self._read_error(endpoint):
             if not isinstance(error, TransientError) or time.monotonic() > deadline or gave_up():
-                raise RemedyError(str(error))
+                raise RemedyError(str(error)) if isinstance(error, TransientError) else error
             time.sleep(0.2)
 
     def prove(self, endpoints: list[str], cluster_id: str, revision: int, timeout: float) -> dict[str, Any]:
@@ -80,10 +80,10 @@ class Members:
         return False
 
     def _compare(self, clients: list[Client], cluster_id: str, least_revision: int, timeout: float) -> None:
-        revision = int(clients[0].read(_CHECK_KEY)["header"]["revision"])
+        revision = int(clients[0].read(CHECK_KEY)["header"]["revision"])
 
         def fingerprint(client: Client) -> object:
-            header = client.read(_CHECK_KEY)["header"]
+            header = client.read(CHECK_KEY)["header"]
             if f"{int(header['cluster_id']):x}" != cluster_id or int(header["revision"]) < least_revision:
                 raise RemedyError(f"{client.endpoint} is not serving the restored data.")
             # Revision 0 is the latest: one that is itself compacted cannot be named.
@@ -102,7 +102,7 @@ class Members:
 
     def _read_error(self, endpoint: str) -> RemedyError | None:
         try:
-            self._connect(endpoint).read(_CHECK_KEY)
+            self._connect(endpoint).read(CHECK_KEY)
         except RemedyError as error:
             return error
         return None
@@ -111,15 +111,15 @@ class Members:
 def _write(client: Client) -> None:
     """On a lease, so that nothing stays behind."""
     lease = client.grant(60)
-    entry = client.read(_CHECK_KEY).get("kvs", [{}])[0]
-    if not client.swap(_CHECK_KEY, int(entry.get("mod_revision", 0)), "restored", lease):
+    entry = client.read(CHECK_KEY).get("kvs", [{}])[0]
+    if not client.swap(CHECK_KEY, int(entry.get("mod_revision", 0)), "restored", lease):
         raise TransientError("the test key was changed meanwhile")
     client.revoke(lease)
 
 
 def _shrink(clients: list[Client], timeout: float) -> None:
     with contextlib.suppress(CompactedError):
-        clients[0].compact(int(clients[0].read(_CHECK_KEY)["header"]["revision"]), timeout)
+        clients[0].compact(int(clients[0].read(CHECK_KEY)["header"]["revision"]), timeout)
     # The compaction that the restore marked runs in the background.
     time.sleep(2)
     for client in clients:

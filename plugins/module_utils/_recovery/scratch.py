@@ -29,10 +29,6 @@ _PR_SET_PDEATHSIG, _CLONE_NEWNET = 1, 0x40000000
 _STOP_PATIENCE = 60.0
 
 
-def database_of(data_dir: str) -> str:
-    return os.path.join(data_dir, "member", "snap", "db")
-
-
 def restore(
     tools: Tools,
     snapshot: str,
@@ -68,7 +64,7 @@ def rehearsal(tools: Tools, snapshot: str, parent: str, timeout: float) -> Itera
     with tempfile.TemporaryDirectory(prefix="remedy-scratch-", dir=parent) as folder:
         data_dir = os.path.join(folder, "data")
         restore(tools, snapshot, data_dir, _NAME, {_NAME: [_PEER_URL]})
-        with database.opened(database_of(data_dir), writable=True) as copy:
+        with database.opened(database.database_of(data_dir), writable=True) as copy:
             # The folder's mode guards the copy, and a user who logs in by certificate has no password for it.
             if (auth := copy.bucket(b"auth")).get(b"authEnabled") == b"\1":
                 copy.replace_buckets({b"auth": {**auth, b"authEnabled": b"\0"}})

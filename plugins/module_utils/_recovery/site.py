@@ -70,14 +70,14 @@ class Site:
         """The new data directory, until it is installed."""
         return os.path.join(self.work_folder(restore_id), "new")
 
-    def held_for(self) -> str | None:
+    def fenced_by(self) -> str | None:
         """The restore whose fence keeps the member from starting."""
         return (self.place.fence.read() or {}).get("restore")
 
     @property
     def half_switched(self) -> bool:
         """Without its fence, someone has since given the member other data, which must be left alone."""
-        return self.restore.get("step") in (SET_ASIDE, INSTALL) and self.held_for() == self.restore["id"]
+        return self.restore.get("step") in (SET_ASIDE, INSTALL) and self.fenced_by() == self.restore["id"]
 
     def _load(self) -> dict[str, Any]:
         try:

@@ -6,23 +6,26 @@ import contextlib
 import glob
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
+from .._copies.copy import Branch, Position
+from .._copies.reading import read_snapshot
 from .._errors import RemedyError
 from .._files import sync
 from .._host.processes import run, unit_properties
 from .._host.services import give_to_user_of
 from .._storage.arrangement import delete, has_data, old_name
-from . import control_plane, data, database, wal
-from .examine import describe_data
+from . import control_plane, data, wal
+from .examine import member_copy
 from .site import DONE, INSTALL, KEPT_TOOLS, SET_ASIDE, START, WORK_PREFIX, Site, inbox, snapshot_in
 
 HELD = "Its cluster is being restored. If that was interrupted, run the restore playbook again."
 
 
-def begin(site: Site, restore_id: str, login_uid: int) -> None:
+def begin(site: Site, restore_id: str, last_restore: str | None, login_uid: int) -> None:
     """Drop an earlier attempt, and make the folders."""
+    _require_no_newer_restore(site, last_restore)
     if site.half_switched:
         _put_in_place(site)
     if site.attempt.get("id") != restore_id:
@@ -41,8 +44,11 @@ def begin(site: Site, restore_id: str, login_uid: int) -> None:
     _keep_tools(site)
 
 
-def hold(site: Site, restore_id: str, peers: list[str]) -> dict[str, Any] | None:
+def hold(
+    site: Site, restore_id: str, notes: Mapping[str, Any], last_restore: str | None, last_check: Callable[[], None]
+) -> dict[str, Any] | None:
     """Stop the member, and keep it from starting, also after a reboot. Returns what it then holds."""
+    _require_no_newer_restore(site, last_restore)
     _require_attempt(site, restore_id)
     fence = site.place.fence
     found = fence.read()
@@ -52,30 +58,30 @@ def hold(site: Site, restore_id: str, peers: list[str]) -> dict[str, Any] | None
     else:
         state = unit_properties(site.member.unit, "ActiveState")["ActiveState"]
         before, was_active = found, state in (["active"], ["activating"])
-    fence.install()
-    fence.put_up(HELD, restore=restore_id, peers=peers, before=before, was_active=was_active)
-    site.service.stop()
+    fence.hold(site.service, last_check, HELD, restore=restore_id, before=before, was_active=was_active, **notes)
     if site.on_ramdisk:
         # This saves it to disk. It may be the only copy left.
         run("systemctl", "stop", "--", site.place.layout.data_unit, timeout=1800)
-    return describe_data(site)
+    copy = member_copy(site)
+    return copy.as_json() if copy else None
 
 
-def extract(site: Site, restore_id: str, timeout: float) -> dict[str, Any]:
-    """Leave a snapshot of all that the member holds in the inbox, and describe it."""
+def extract(site: Site, restore_id: str, source: Mapping[str, Any], timeout: float) -> dict[str, Any]:
+    """Leave a snapshot of all that the source holds in the inbox, and describe it."""
     _require_held(site, restore_id)
     snapshot, folder = snapshot_in(restore_id), os.path.join(site.work_folder(restore_id), "survivor")
     if not site.attempt.get("extracted"):
         _remove(folder)
         os.mkdir(folder, 0o700)
         with site.tools() as tools:
-            made = data.extract(tools, site.place.path, folder, timeout)
+            made = data.extract(tools, source["path"], folder, timeout, source["database_only"])
         os.chown(made, os.stat(inbox(restore_id)).st_uid, -1)
         shutil.move(made, snapshot)
         _remove(folder)
         site.attempt["extracted"] = True
         site.save()
-    return database.describe(snapshot)
+    extracted = read_snapshot(snapshot)
+    return {"revision": extracted.revision, "size": extracted.size, "alarms": extracted.alarms}
 
 
 def stage(site: Site, plan: Mapping[str, Any]) -> str:
@@ -86,19 +92,21 @@ def stage(site: Site, plan: Mapping[str, Any]) -> str:
         _remove(staged)
         # A token of its own gives a cluster id of its own, so the old members are refused.
         token = WORK_PREFIX + plan["id"]
+        source, name, members = plan["source"], site.member.name, plan["members"]
+        parent = Branch(source["cluster_id"] or "", source["revision"], Position(*source["position"]), plan["replaces"])
         with site.tools() as tools:
-            name, members = site.member.name, plan["members"]
-            data.build(tools, snapshot, staged, name, members, token, plan["revision"], plan["tool_bumps"])
+            data.build(tools, snapshot, staged, name, members, token, plan["revision"], plan["tool_bumps"], parent)
         _hand_over(staged, site.place.path)
-        site.attempt["cluster_id"] = wal.read(staged).cluster_id
+        site.attempt["cluster_id"] = wal.ids(staged)[0]
         site.save()
     _remove(inbox(plan["id"]))
     return str(site.attempt["cluster_id"])
 
 
-def switch(site: Site, plan: Mapping[str, Any]) -> str | None:
+def switch(site: Site, plan: Mapping[str, Any], last_check: Callable[[], None]) -> str | None:
     """Put the new data in place, and start the member. Returns where the old data is."""
     if site.restore.get("id") != plan["id"]:
+        last_check()
         _require_held(site, plan["id"])
         if "cluster_id" not in site.attempt or not has_data(site.staged(plan["id"])):
             raise RemedyError(f"The new data of {site.member.name} is gone.")
@@ -144,6 +152,11 @@ def abandon(site: Site, restore_id: str) -> None:
     site.save()
 
 
+def _require_no_newer_restore(site: Site, last_restore: str | None) -> None:
+    if site.restore.get("id") != last_restore:
+        raise RemedyError(f"Another run has restored {site.member.name} since this one made its plan.")
+
+
 def _require_attempt(site: Site, restore_id: str) -> None:
     if site.attempt.get("id") != restore_id:
         raise RemedyError(f"Another run has begun to restore {site.member.name}.")
@@ -151,7 +164,7 @@ def _require_attempt(site: Site, restore_id: str) -> None:
 
 def _require_held(site: Site, restore_id: str) -> None:
     _require_attempt(site, restore_id)
-    if site.held_for() != restore_id or site.service.pid():
+    if site.fenced_by() != restore_id or site.service.pid():
         raise RemedyError(f"Someone has started {site.member.name}, or has taken it over, during the restore.")
 
 
@@ -204,12 +217,12 @@ def _fill_ramdisk(site: Site, new: str, current: str) -> None:
 
 def _start(site: Site) -> None:
     place, restore = site.place, site.restore
-    if site.on_ramdisk and site.held_for() == restore["id"] and not has_data(place.path):
+    if site.on_ramdisk and site.fenced_by() == restore["id"] and not has_data(place.path):
         # Lost in a reboot. Behind the fence it has never run, so the same data is still right.
         _fill_ramdisk(site, os.path.join(site.staged(restore["id"]), "member"), os.path.join(place.path, "member"))
-    if not has_data(place.path) or wal.read(place.path).cluster_id != restore["cluster_id"]:
+    if not has_data(place.path) or wal.ids(place.path)[0] != restore["cluster_id"]:
         raise RemedyError(f"{site.member.name} no longer has the restored data, so it was not started.")
-    if site.held_for() == restore["id"]:
+    if site.fenced_by() == restore["id"]:
         if site.member.runs_under == "kubelet":
             control_plane.restart()
         place.fence.take_down()

@@ -6,12 +6,14 @@ import contextlib
 import json
 import os
 import time
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
 from .._errors import RemedyError
 from .._files import read_exact, sync, write_atomically
 from .._host.processes import Mount, mounts, run, unit_properties
+from .._host.services import Service
 from . import units
 from .layout import FORMAT, OLD_PREFIX, ORIGINAL, Backing, Layout
 
@@ -95,6 +97,24 @@ class Fence:
 
     def put_up(self, reason: str, **notes: Any) -> None:
         _write(self._path, json.dumps({"format": FORMAT, "reason": reason, **notes}))
+
+    def hold(self, service: Service, last_check: Callable[[], None], reason: str, **notes: Any) -> None:
+        """Stop the member behind the fence. If `last_check` refuses, both are left as they were."""
+        before = self.read()
+
+        def check() -> None:
+            try:
+                last_check()
+            except RemedyError:
+                if before is None:
+                    self.uninstall()
+                else:
+                    self.put_up(**before)
+                raise
+
+        self.install()
+        self.put_up(reason, **notes)
+        service.stop(check)
 
     def take_down(self) -> None:
         delete(self._path)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 from typing import Any
 
@@ -56,11 +57,9 @@ def give_up_job(data_dir: str) -> None:
 def hold_member(member: dict[str, Any], peers: list[str], turn: Turn, access: dict[str, Any]) -> None:
     """Stop it for good. Started empty once it has been removed, it could found a cluster of its own."""
     with host_lock():
-        require_turn(member["name"], turn, access)
         fence = Arrangement(member["data_dir"], member["unit"]).fence
-        fence.install()
-        fence.put_up(HELD, peers=peers)
-        service_of(HostMember(**member)).stop()
+        confirm_turn = functools.partial(require_turn, member["name"], turn, access)
+        fence.hold(service_of(HostMember(**member)), confirm_turn, HELD, peers=peers)
 
 
 @served_by("_host")

@@ -14,6 +14,8 @@ UNIT_FOLDER = "/etc/systemd/system"
 FILESYSTEMS = ("xfs", "ext4")
 # Folders of that name hold data that was set aside. They are never copied, started from or deleted.
 OLD_PREFIX = "remedy-old-"
+# An empty file in such a folder: the cluster does not need this data, or the user has said so.
+GIVEN_UP = "given-up"
 LOG_SEGMENT = 64 * MIB
 
 

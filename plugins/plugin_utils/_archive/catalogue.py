@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import os
+import re
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import datetime, timezone
 from typing import Any
 
+from ...module_utils._copies.copy import Copy
 from ...module_utils._errors import RemedyError
 from ...module_utils._files import write_atomically
 from ...module_utils._quantities import MIB
+from .._copies.table import CLOCK_SLACK
 from .identity import Identity
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+# The fields of a copy that a manifest keeps, so that an encrypted backup can be compared without its key.
+RECORDED = ("applied", "witness", "branches", "keys", "encryption_keys")
+# As the backup module names its folders.
+NAME = re.compile(r"etcd-(?P<cluster_id>[0-9a-f]+)-\d{8}T\d{6}\.\d{3}Z")
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,13 @@ class Backup:
     host_files: dict[str, StoredFile]
     # Host -> the paths in that tar file.
     host_paths: dict[str, list[str]]
+    # What tells its history from others. Empty in a backup of release 1.1.0.
+    history: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_dependable(self) -> bool:
+        """Its cluster had lost nothing, and its date can be believed."""
+        return not self.history.get("lost") and self.age > -CLOCK_SLACK
 
     @property
     def encrypted(self) -> bool:
@@ -89,6 +102,7 @@ def read_backup(path: str) -> Backup:
             snapshot_size=int(manifest["snapshot_size"]),
             host_files={host: _stored(entry) for host, entry in manifest["host_files"].items()},
             host_paths=manifest["host_paths"],
+            history=_history(manifest.get("history", {})),
         )
     except OSError as error:
         raise RemedyError(f"{file_name} cannot be read: {error.strerror}.") from None
@@ -104,30 +118,45 @@ def write_manifest(backup: Backup) -> None:
 
 def backups_in(folder: str) -> list[Backup]:
     """Every cluster's backups, newest first. What is unfinished or has no readable manifest is left out."""
+    return survey_folder(folder)[0]
+
+
+def survey_folder(folder: str) -> tuple[list[Backup], dict[str, str]]:
+    """The backups, newest first; and by path, why each that looks like one cannot be read."""
     folder = os.path.abspath(os.path.expanduser(folder))
     try:
-        names = [name for name in os.listdir(folder) if not name.startswith(".")]
+        paths = [os.path.join(folder, name) for name in sorted(os.listdir(folder)) if not name.startswith(".")]
     except FileNotFoundError:
-        return []
+        return [], {}
     except OSError as error:
         raise RemedyError(f"The backups in {folder} cannot be listed: {error.strerror}.") from None
-    backups = []
-    for name in names:
-        with contextlib.suppress(RemedyError):
-            backups.append(read_backup(os.path.join(folder, name)))
-    return sorted(backups, key=lambda backup: backup.taken_at, reverse=True)
+    backups, unreadable = [], {}
+    for path in paths:
+        try:
+            backups.append(read_backup(path))
+        except RemedyError as error:
+            if is_backup(path) or (os.path.isdir(path) and NAME.fullmatch(os.path.basename(path))):
+                unreadable[path] = str(error)
+    # A date in the future is wrong, so it says nothing.
+    return sorted(backups, key=lambda backup: (backup.age > -CLOCK_SLACK, backup.taken_at), reverse=True), unreadable
 
 
 def last_backup(folder: str, cluster: Identity, rehearsed: bool = False) -> Backup | None:
-    """This cluster's newest backup whose files are all there. Their content is not read."""
-    ours = (backup for backup in backups_in(folder) if backup.cluster.resembles(cluster))
+    """This cluster's newest dependable backup whose files are all there. Their content is not read."""
+    ours = (backup for backup in backups_in(folder) if backup.is_dependable and backup.cluster.resembles(cluster))
     return next((backup for backup in ours if (backup.rehearsed or not rehearsed) and _is_complete(backup)), None)
 
 
 def last_backup_of_members(folder: str, cluster: Identity) -> Backup | None:
     """Like `last_backup`, but it may be from before a restore."""
-    ours = (backup for backup in backups_in(folder) if backup.cluster.resembles_but_for_id(cluster))
+    ours = (one for one in backups_in(folder) if one.is_dependable and one.cluster.resembles_but_for_id(cluster))
     return next(filter(_is_complete, ours), None)
+
+
+def _history(history: dict[str, Any]) -> dict[str, Any]:
+    """Raises as the rest of a damaged manifest does."""
+    Copy.from_json({name: history[name] for name in RECORDED if history})
+    return history
 
 
 def _is_complete(backup: Backup) -> bool:

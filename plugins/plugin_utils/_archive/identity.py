@@ -30,15 +30,17 @@ class Identity:
 
     @property
     def mark(self) -> str:
-        """Equal only if everything is. Retention goes by this, so that doubt keeps a file."""
+        """Equal only if everything is. It names locks and series of snapshots."""
         text = json.dumps([self.id, self.authority, self.api_server, self.host, sorted(self._voters)])
         return hashlib.sha256(text.encode()).hexdigest()[:12]
 
     def resembles(self, other: Identity) -> bool:
         """The same cluster, perhaps seen by another route or after some members were replaced."""
+        return self.id == other.id and not self.contradicts(other) and bool(self._voters & other._voters)
+
+    def contradicts(self, other: Identity) -> bool:
         pairs = [(self.authority, other.authority), (self.api_server, other.api_server), (self.host, other.host)]
-        contradicted = any(ours and theirs and ours != theirs for ours, theirs in pairs)
-        return self.id == other.id and not contradicted and bool(self._voters & other._voters)
+        return any(ours and theirs and ours != theirs for ours, theirs in pairs)
 
     def resembles_but_for_id(self, other: Identity) -> bool:
         """Also true across a restore, which gives the same members a new cluster id."""
@@ -54,11 +56,15 @@ class Identity:
         }
 
 
+def is_loopback(url: str) -> bool:
+    return bool(_LOOPBACK.match(url))
+
+
 def identity_of(etcd: Etcd, cluster: Cluster) -> Identity:
     route = etcd.route
     fields = ("id", "name", "peer_urls", "client_urls", "is_learner")
     members = [{field: member.as_result()[field] for field in fields} for member in cluster.members]
-    on_loopback = all(_LOOPBACK.match(url) for member in cluster.members for url in member.client_urls)
+    on_loopback = all(is_loopback(url) for member in cluster.members for url in member.client_urls)
     return Identity(
         cluster.id,
         members,

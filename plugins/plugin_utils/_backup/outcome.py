@@ -11,11 +11,16 @@ from .._model.outcome import APPLY_THE_PLAN, ClusterRun, Outcome, Result
 from .._platforms.advice import makers_way
 from .._platforms.record import Task
 
+# What the command that accepts a history must repeat, or its backup would be of another kind.
+_REPEATED = ("backup_dest", "backup_keep", "backup_recipients", "backup_rehearse", "metrics_dir")
+
 
 def outcome(run: ClusterRun) -> Outcome:
     result = next(iter(run.results), None)
     if not result or "path" not in result:
         return Outcome("No backup was taken.")
+    if result["history_lost"]:
+        return _history_lost(run, result)
     removed = [f"{'Would remove' if run.check_mode else 'Removed'} {path}" for path in result.get("removed", [])]
     if run.check_mode and result["taken"]:
         verdict = f"Planned: back up {result['member']} to {result['path']}"
@@ -30,6 +35,18 @@ def outcome(run: ClusterRun) -> Outcome:
         done=[f"Backup: {result['path']}", *gaps, *removed],
         next_steps=[f"The platform's own restore takes its own kind of backup. {advice}"] if advice else [],
         needs_attention=not result["confirmed"] or any("error" in fetched for fetched in run.plans),
+    )
+
+
+def _history_lost(run: ClusterRun, result: Result) -> Outcome:
+    diagnose = run.commands.playbook("diagnose", backup_dest=run.variables["backup_dest"])
+    steps = [f"Find the data, and the command that brings it back:\n{diagnose}"]
+    if run.check_mode:
+        return Outcome(next_steps=steps)
+    given = {name: run.variables[name] for name in _REPEATED if run.variables.get(name)}
+    accept = run.commands.playbook("backup", **given, backup_accept_history=posixpath.basename(result["path"]))
+    return Outcome(
+        done=[f"Backup: {result['path']}", f"Only if the loss is meant, accept it:\n{accept}"], next_steps=steps
     )
 
 

@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
+import functools
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from ...module_utils._copies.copy import Copy
+from ...module_utils._copies.retention import Pruning, prune
 from ...module_utils._errors import RemedyError
 from .._archive.catalogue import Backup
+from .._archive.lineage import Stored
 from .._base.report import Report
 from .shelf import is_intact
 
@@ -20,23 +26,34 @@ class Retention:
             raise RemedyError(f"keep: {self.keep} would leave no snapshot. Give 1 or more.")
 
 
-def surplus_backups(
-    older: list[Backup], keep: int | None, revision: int, newest_is_confirmed: bool
-) -> tuple[list[Backup], list[Backup]]:
-    """Of those before the newest: the ones to remove, and the ones that stay because the cluster has gone back."""
-    surplus = older[keep - 1 :] if keep else []
-    if surplus and not newest_is_confirmed:
-        last_good = next((backup for backup in older if backup.confirmed and is_intact(backup)), None)
-        surplus = [backup for backup in surplus if backup is not last_good]
-    ahead = [backup for backup in surplus if backup.revision > revision]
-    return [backup for backup in surplus if backup not in ahead], ahead
+def prune_backups(newest: Stored, older: Sequence[tuple[Backup, Stored]], keep: int | None) -> Pruning:
+    backups = {backup.path: backup for backup, _stored in older}
+    intact = functools.cache(lambda path: path not in backups or is_intact(backups[path]))
+    return choose_surplus(newest, [stored for _backup, stored in older], keep, time.time(), intact)
 
 
-def announce_pruning(report: Report, removed: list[str], ahead: list[str]) -> None:
+def choose_surplus(
+    newest: Stored, older: Sequence[Stored], keep: int | None, now: float, intact: Callable[[str], bool]
+) -> Pruning:
+    """Pure. A backup gives way only to one that is undamaged, and as well vouched for."""
+    if newest.lost:
+        # Until the user accepts the loss, the good ones all stay.
+        older = [one for one in older if one.lost]
+    by_path = {one.copy.path: one for one in (newest, *older)}
+
+    def can_stand_for(staying: Copy, going: Copy) -> bool:
+        ours, theirs = by_path[staying.path], by_path[going.path]
+        is_as_good = (ours.confirmed or not theirs.confirmed) and (not ours.lost or bool(theirs.lost))
+        return (is_as_good and intact(staying.path)) or not intact(going.path)
+
+    return prune(newest.copy, [one.copy for one in older], keep, now, can_stand_for)
+
+
+def announce_pruning(report: Report, removed: list[str], spared: list[str]) -> None:
     for path in removed:
         report.progress(f"{'would remove' if report.check_mode else 'removed'} {path}, which is beyond keep")
-    if ahead:
+    if spared:
         report.warn_at_end(
-            f"Kept beyond keep: {', '.join(ahead)}. The cluster's revision is now lower than theirs, so it has lost "
-            "data or was set up anew. Remove them yourself when you no longer need them."
+            f"Kept beyond keep: {', '.join(spared)}. No newer good copy is shown to have all of that data, as after a "
+            "rollback or a loss. Remove them yourself when you no longer need them."
         )

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,7 +14,7 @@ from ...module_utils._errors import RemedyError
 from ...module_utils._etcd.snapshots import time_stamp
 from ...module_utils._files import sync
 from .._archive import age
-from .._archive.catalogue import Backup, StoredFile, backups_in, write_manifest
+from .._archive.catalogue import NAME, Backup, StoredFile, backups_in, write_manifest
 from .._archive.identity import Identity
 from .._archive.opening import describe_file, verify
 from .._base.report import Report
@@ -32,10 +31,8 @@ class Shelf:
         self.draft = os.path.join(self._partial, "backup")
 
     def backups(self) -> list[Backup]:
-        """Newest first. One that the user has renamed is theirs to look after."""
-        name = re.compile(rf"etcd-{self._cluster.id}-\d{{8}}T\d{{6}}\.\d{{3}}Z")
-        ours = [backup for backup in backups_in(self.dest) if backup.cluster.mark == self._cluster.mark]
-        return [backup for backup in ours if name.fullmatch(os.path.basename(backup.path))]
+        """Every cluster's, newest first. One that the user has renamed is theirs to look after."""
+        return [backup for backup in backups_in(self.dest) if NAME.fullmatch(os.path.basename(backup.path))]
 
     def new_path(self) -> str:
         return os.path.join(self.dest, f"etcd-{self._cluster.id}-{time_stamp()}")

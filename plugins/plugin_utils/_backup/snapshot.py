@@ -41,7 +41,7 @@ def take_snapshot(etcd: Etcd, dest: str, retention: Retention, purpose: str, all
     )
     outcome = etcd.call(Operations.snapshot, endpoint=source.endpoint, timeout=STALL_TIMEOUT, request=asdict(request))
     existing, report.changed = outcome.pop("existing"), outcome.pop("changed")
-    announce_pruning(report, outcome["removed"], outcome.pop("ahead"))
+    announce_pruning(report, outcome["removed"], outcome.pop("spared"))
     report.result.update(outcome)
     if report.changed:
         after = sorted({*existing, outcome["path"]} - set(outcome["removed"]))

@@ -7,23 +7,30 @@ import posixpath
 import re
 import tempfile
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from ...module_utils._backup.workspace import check_room
+from ...module_utils._copies.copy import BACKUP, Copy
+from ...module_utils._copies.reading import read_snapshot
 from ...module_utils._errors import RemedyError
 from ...module_utils._etcd.operations import Operations
 from ...module_utils._etcd.snapshots import SnapshotRequest, require_room
 from ...module_utils._quantities import MIB, format_size
 from .._archive import age
 from .._archive.catalogue import Backup, StoredFile
+from .._archive.history import for_manifest, of_cluster
 from .._archive.identity import identity_of
+from .._archive.lineage import Stored, place_in_line
 from .._archive.opening import describe_file
+from .._base.tables import some_of
+from .._copies.table import described
+from .._members.holding import as_served, look_at_holding
 from .._routes.etcd import Etcd
 from .._routes.pod import PodRoute
 from .host_files import HostFiles, gather
 from .rehearsal import CompactedMeanwhileError, Rehearsal
-from .retention import Retention, announce_pruning, surplus_backups
+from .retention import Retention, announce_pruning, prune_backups
 from .shelf import Shelf, is_intact
 from .snapshot import STALL_TIMEOUT
 from .source import Source, choose_source
@@ -32,6 +39,9 @@ from .staging import Controller, Site, workspace_at
 # The next log segment of the member, which may share the disk, and the first two of a scratch etcd.
 _MEMBER_RESERVE, _SCRATCH_RESERVE = 64 * MIB, 130 * MIB
 _ATTEMPTS = 3
+
+# This cluster's backups, newest first.
+Earlier = list[tuple[Backup, Stored]]
 
 
 @dataclass(frozen=True)
@@ -47,6 +57,10 @@ class BackupOptions:
     other_hosts: dict[str, HostFiles]
     # On the controller, for what must not reach dest in the clear.
     private_folder: str
+    # The copies on the cluster's hosts that have what its serving members lack.
+    holders: list[Copy]
+    # The name of a backup whose lost history the user accepts.
+    accept_history: str
 
 
 class BackupRun:
@@ -71,41 +85,76 @@ class BackupRun:
             ) from None
 
     def _converge(self) -> None:
-        report, existing = self._report, self._shelf.backups()
-        if existing and self._will_do(existing[0]):
-            newest, *older = existing
+        report, listed = self._report, self._shelf.backups()
+        # The turn may have been long in coming.
+        self._cluster = self._etcd.look()
+        if recent := self._recent(listed):
+            newest, existing = recent
             report.result.update(_result(newest), taken=False)
-            revision, confirmed = max(newest.revision, *(m.revision for m in self._cluster.members)), newest.confirmed
+            stored = next(stored for backup, stored in existing if backup is newest)
         else:
-            # The turn may have been long in coming.
-            self._cluster = self._etcd.look()
-            source, older = choose_source(self._etcd, self._cluster, always_compare=True), existing
+            source = choose_source(self._etcd, self._cluster, always_compare=True)
             rehearsal = self._prepare(source)
-            report.result.update(self._planned(source) if report.check_mode else _result(self._take(source, rehearsal)))
+            if report.check_mode:
+                stored, existing = self._foresee(source, listed)
+                report.result.update(self._planned(source, stored))
+            else:
+                newest, stored, existing = self._take(source, rehearsal, listed)
+                report.result.update(_result(newest))
             report.changed = report.result["taken"] = True
-            revision, confirmed = report.result["revision"] or source.member.revision, source.confirmed
-        doomed, ahead = surplus_backups(older, self._options.retention.keep, revision, confirmed)
-        removed = report.result["removed"] = []
-        for backup in doomed:
-            if not report.check_mode:
-                self._shelf.remove(backup)
-            report.changed = True
-            removed.append(backup.path)
-        announce_pruning(report, removed, [backup.path for backup in ahead])
-        if report.changed:
-            before = sorted(backup.path for backup in existing)
-            after = sorted({*before, report.result["path"]} - set(removed))
-            report.diff = {"before": {"backups": before}, "after": {"backups": after}}
+        self._prune(stored, existing)
+        if stored.lost:
+            raise RemedyError(_lost_history(stored, report.check_mode))
 
-    def _will_do(self, backup: Backup) -> bool:
-        """Young enough, whole, and all that this run would make."""
+    def _prune(self, newest: Stored, existing: Earlier) -> None:
+        report = self._report
+        # A backup through pods has no host's files, so it is of another series.
+        by_pods = bool(self._identity.api_server)
+        series = {backup.path: (backup, one) for backup, one in existing if bool(backup.cluster.api_server) == by_pods}
+        older = [pair for path, pair in series.items() if path != newest.copy.path]
+        pruning = prune_backups(newest, older, self._options.retention.keep)
+        removed = report.result["removed"] = []
+        for copy in pruning.removed:
+            if not report.check_mode:
+                self._shelf.remove(series[copy.path][0])
+            report.changed = True
+            removed.append(copy.path)
+        announce_pruning(report, removed, [copy.path for copy in pruning.spared])
+        if report.changed:
+            after = sorted({*series, newest.copy.path} - set(removed))
+            report.diff = {"before": {"backups": sorted(series)}, "after": {"backups": after}}
+
+    def _recent(self, listed: list[Backup]) -> tuple[Backup, Earlier] | None:
+        """The newest, if it is young enough, whole, all that this run would make, and of the data that is served."""
         options = self._options
-        return (
-            0 <= backup.age < (options.retention.max_age or 0)
+        backup = next((one for one in listed if one.cluster.mark == self._identity.mark), None)
+        if not (
+            backup
+            and backup.is_dependable
+            and 0 <= backup.age < (options.retention.max_age or 0)
             and set(backup.recipients) == set(options.recipients)
             and (backup.rehearsed or not options.rehearse)
             and is_intact(backup)
-        )
+        ):
+            return None
+        member = max(self._cluster.members, key=lambda one: (one.serves_reads, one.revision))
+        stored, existing = self._foresee(Source(member, backup.confirmed), listed)
+        return None if stored.lost else (backup, existing)
+
+    def _foresee(self, source: Source, listed: list[Backup]) -> tuple[Stored, Earlier]:
+        """Without a snapshot. Where the member's files cannot be read, only a fall of the revision shows a loss."""
+        on_disk = look_at_holding(self._etcd.route, self._cluster).copy or Copy()
+        existing = of_cluster(listed, self._identity, on_disk)
+        if not on_disk.witness:
+            reached = (one.copy for backup, one in existing if backup.cluster.id == self._cluster.id)
+            on_disk = next((copy for copy in reached if copy.revision <= source.member.revision), on_disk)
+        copy = replace(as_served(on_disk, self._cluster, source.member), kind=BACKUP, path=self._shelf.new_path())
+        return self._placed(copy, source, existing), existing
+
+    def _placed(self, copy: Copy, source: Source, existing: Earlier) -> Stored:
+        earlier, options = [stored for _backup, stored in existing], self._options
+        stored = place_in_line(copy, source.member.serves_reads, earlier, options.holders, options.accept_history)
+        return replace(stored, confirmed=source.confirmed)
 
     def _prepare(self, source: Source) -> Rehearsal | None:
         """Every refusal that can be foreseen, also in check mode."""
@@ -120,9 +169,10 @@ class BackupRun:
         self._site.call(check_room, options.staging_dir, needed)
         return Rehearsal(self._etcd, self._site, self._cluster, source.member) if options.rehearse else None
 
-    def _planned(self, source: Source) -> dict[str, Any]:
+    def _planned(self, source: Source, stored: Stored) -> dict[str, Any]:
         return dict.fromkeys(("snapshot", "revision", "size", "age")) | {
-            "path": self._shelf.new_path(),
+            "path": stored.copy.path,
+            "history_lost": bool(stored.lost),
             "member": source.member.name,
             "confirmed": source.confirmed,
             "rehearsed": False,
@@ -130,7 +180,9 @@ class BackupRun:
             "files": {},
         }
 
-    def _take(self, source: Source, rehearsal: Rehearsal | None) -> Backup:
+    def _take(
+        self, source: Source, rehearsal: Rehearsal | None, listed: list[Backup]
+    ) -> tuple[Backup, Stored, Earlier]:
         options, shelf = self._options, self._shelf
         path, taken_at, purpose = shelf.new_path(), time.time(), f"{shelf.dest} {self._identity.mark}"
         with (
@@ -138,11 +190,14 @@ class BackupRun:
             tempfile.TemporaryDirectory(dir=options.private_folder) as private,
         ):
             snapshot = self._snapshot(source, folder, rehearsal)
-            stored = self._fetch(snapshot, private if self._keys else shelf.draft)
+            file, copy = self._fetch(snapshot, private if self._keys else shelf.draft)
             hosts = dict(options.other_hosts)
             if not isinstance(self._site, Controller):
                 hosts[options.host] = gather(self._site, folder, self._cluster.members, private)
             archives = self._store_host_files(hosts)
+        copy = replace(copy, path=path, cluster_id=self._identity.id, began_at=taken_at, written_at=taken_at)
+        existing = of_cluster(listed, self._identity, copy)
+        stored = self._placed(copy, source, existing)
         backup = Backup(
             path=path,
             taken_at=taken_at,
@@ -153,13 +208,14 @@ class BackupRun:
             recipients=options.recipients,
             confirmed=source.confirmed,
             rehearsed=rehearsal is not None,
-            snapshot=stored,
+            snapshot=file,
             snapshot_size=snapshot["size"],
             host_files=archives,
             host_paths={host: hosts[host].packed for host in archives},
+            history=for_manifest(stored),
         )
         shelf.publish(backup)
-        return backup
+        return backup, stored, existing
 
     def _snapshot(self, source: Source, folder: str, rehearsal: Rehearsal | None) -> dict[str, Any]:
         member, dest = source.member, posixpath.join(folder, "snapshot.db")
@@ -178,13 +234,13 @@ class BackupRun:
             "Compact less often, or leave out rehearse."
         )
 
-    def _fetch(self, snapshot: dict[str, Any], folder: str) -> StoredFile:
+    def _fetch(self, snapshot: dict[str, Any], folder: str) -> tuple[StoredFile, Copy]:
         path = os.path.join(folder, "snapshot.db")
         self._report.progress(f"bringing the snapshot to {self._shelf.dest}")
         self._site.fetch(snapshot["path"], path)
         if describe_file(path).sha256 != snapshot["sha256"]:
             raise RemedyError("The snapshot was damaged on its way to the controller, and not kept. Run this again.")
-        return self._shelf.store(path, "snapshot.db", self._keys)
+        return self._shelf.store(path, "snapshot.db", self._keys), read_snapshot(path, every_row=True)
 
     def _store_host_files(self, hosts: dict[str, HostFiles]) -> dict[str, StoredFile]:
         archives: dict[str, StoredFile] = {}
@@ -203,6 +259,15 @@ class BackupRun:
         return archives
 
 
+def _lost_history(stored: Stored, check_mode: bool) -> str:
+    having = some_of([label.rpartition("@")[0] or label for label in reversed(stored.lost)], 3)
+    lost = f"The cluster has lost its history: it has {described(stored.copy)}, and lacks what is in {having}."
+    if check_mode:
+        return f"{lost} A real run would keep its backup, and fail."
+    accept = f"If the loss is meant, accept it by this backup's name, in accept_history: {stored.copy.label}"
+    return f"{lost} The backup is kept, but does not count. {accept}"
+
+
 def _result(backup: Backup) -> dict[str, Any]:
     return {
         "path": backup.path,
@@ -215,4 +280,5 @@ def _result(backup: Backup) -> dict[str, Any]:
         "rehearsed": backup.rehearsed,
         "encrypted": backup.encrypted,
         "files": backup.host_paths,
+        "history_lost": bool(backup.history.get("lost")),
     }

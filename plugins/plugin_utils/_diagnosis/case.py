@@ -9,11 +9,12 @@ from dataclasses import fields, replace
 from functools import cached_property
 
 from ...module_utils._quantities import GIB
+from .._base.commands import Commands
 from .._model.cluster import DEFAULT_QUOTA
 from .._platforms.openshift import OPENSHIFT
 from . import measures
 from .elections import elections
-from .findings import Commands, Finding
+from .findings import Finding
 from .observations import Event, Observations, Reading
 from .parsers.stamps import in_order
 from .thresholds import Thresholds

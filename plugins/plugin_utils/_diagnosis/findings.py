@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,8 +11,6 @@ from .parsers.stamps import format_time
 
 INFO, WARNING, CRITICAL = SEVERITIES = ("info", "warning", "critical")
 MAX_EVIDENCE = 5
-# Stands for the inventory in a remedy when its path is not known.
-UNKNOWN_INVENTORY = "inventory"
 
 Evidence = dict[str, Any]
 # Advice, and its command if there is one.
@@ -37,6 +33,8 @@ class Finding:
     members: frozenset[str] = frozenset()
     # False for a warning of what has not happened yet.
     does_harm: bool = True
+    # Nothing else may be treated before it, and other findings' ways to rebuild a member would do harm.
+    overrules: bool = False
 
     def as_result(self) -> dict[str, Any]:
         names = ("severity", "summary", "evidence", "remedy", "treatment", "id", "caused_by")
@@ -85,30 +83,6 @@ def quote(events: Sequence[Event], limit_seconds: float | None = None) -> list[E
 
 def counted(number: float, noun: str) -> str:
     return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"
-
-
-def listed(names: Sequence[str]) -> str:
-    names = list(dict.fromkeys(names))
-    if len(names) > 4:
-        names = [*names[:3], f"{len(names) - 3} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
-
-
-@dataclass(frozen=True)
-class Commands:
-    """Writes remedies that can be pasted into a shell: advice is a comment, and every other line a command."""
-
-    target: tuple[str, ...] = ("-i", UNKNOWN_INVENTORY)
-
-    def playbook(self, name: str, *flags: str, **variables: str) -> str:
-        extra = [word for name, value in variables.items() for word in extra_variable(name, value)]
-        return shlex.join(["ansible-playbook", *self.target, f"remedy.etcd.{name}", *extra, *flags])
-
-
-def extra_variable(name: str, value: str) -> list[str]:
-    # Ansible splits name=value at spaces.
-    plain = shlex.quote(value) == value
-    return ["-e", f"remedy_{name}={value}" if plain else json.dumps({f"remedy_{name}": value})]
 
 
 def remedy(*steps: Step) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .findings import listed
+from .._base.tables import listed
 from .observations import Measure, Observations, Page, Reading
 from .parsers import metrics
 from .thresholds import Thresholds

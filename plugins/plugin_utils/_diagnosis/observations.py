@@ -6,7 +6,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...module_utils._copies.copy import Copy
 from ...module_utils._keyspace.census import Keyspace
+from .._copies.holding import Holding
+from .._copies.loss import Loss
 
 
 @dataclass(frozen=True, slots=True)
@@ -159,6 +162,10 @@ class Observations:
     stopped: set[str] = field(default_factory=set)
     # Members whose data differs from the majority's. None if the hashes were not compared, or have no majority.
     diverged: list[str] | None = None
+    # What each host has, every copy of the data, and what they show together.
+    holdings: list[Holding] = field(default_factory=list)
+    copies: list[Copy] = field(default_factory=list)
+    loss: Loss | None = None
     keyspace: Keyspace | None = None
     nospace_probe_warning: str | None = None
 

@@ -9,10 +9,12 @@ from dataclasses import asdict
 from typing import Any
 
 from ...module_utils._keyspace.census import Keyspace
+from .._base.commands import Commands
+from .._base.tables import listed
 from . import errors
 from .case import Case
 from .collectors.reader import FORMAT
-from .findings import CRITICAL, INFO, WARNING, Commands, Finding, counted, listed
+from .findings import CRITICAL, INFO, WARNING, Finding, counted
 from .observations import Observations, Place, Reading, Source
 from .parsers.stamps import format_time
 from .parsers.text import printable
@@ -146,6 +148,8 @@ def _verdict(case: Case, findings: list[Finding], unexplained: int) -> tuple[str
 
 def _headline(findings: list[Finding], verdict: str) -> str:
     """What users feel, the first cause, and the gravest finding."""
+    if findings[0].overrules:
+        return findings[0].summary
     gravest = [finding for finding in findings if finding.severity == verdict]
     felt = [
         one for one in gravest if verdict == CRITICAL and one.id in catalogue.RULES and catalogue.RULES[one.id].impact

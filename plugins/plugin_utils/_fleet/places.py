@@ -13,7 +13,7 @@ Look = Mapping[str, Any]
 def places(looks: Mapping[str, Look], names: Mapping[str, str]) -> dict[str, dict[str, Any]]:
     """`looks` is in inventory order, and `names` holds each host's remedy_cluster. A host of no cluster gets none."""
     by_key = any("key" in look for look in looks.values())
-    groups = _by_key(looks) if by_key else _by_members(looks, names) or [list(looks)]
+    groups = _by_key(looks) if by_key else _reunited(_by_members(looks, names), looks, names) or [list(looks)]
     coordinators = [min(hosts, key=lambda host: _rank_as_coordinator(looks[host])) for hosts in groups]
     titles = Counter(looks[host].get("title") for host in coordinators)
     result = {}
@@ -42,13 +42,15 @@ def member_id(look: Look) -> str | None:
     return found
 
 
-def _rank_as_coordinator(look: Look) -> tuple[bool, ...]:
-    """Lowest for a host that sees the cluster healthy."""
+def _rank_as_coordinator(look: Look) -> tuple[int, ...]:
+    """Lowest for a host that sees the cluster healthy. One that founded a cluster of its own sees too few members."""
     return (
         "host_unreachable" in look,
         not look.get("etcd_found", True),
         "error" in look,
         not look.get("key"),
+        not look.get("has_quorum"),
+        -len(look.get("members", [])),
         not look.get("healthy"),
     )
 
@@ -81,6 +83,40 @@ def _by_members(looks: Mapping[str, Look], names: Mapping[str, str]) -> list[lis
         else:
             down.append(host)
     return groups + _by_configuration(down, looks, names)
+
+
+def _reunited(groups: list[list[str]], looks: Mapping[str, Look], names: Mapping[str, str]) -> list[list[str]]:
+    """Members that restarted empty see a cluster of their own, but others still list their addresses."""
+    own = {host: _own_urls(look) for host, look in looks.items()}
+
+    def may_be_one(host: str, other: str) -> bool:
+        pairs = [(names.get(host), names.get(other)), (looks[host].get("authority"), looks[other].get("authority"))]
+        return not any(ours and theirs and ours != theirs for ours, theirs in pairs)
+
+    def lists(host: str, other: str) -> bool:
+        has_clone = any(own[other] & own[third] and may_be_one(other, third) for third in looks if third != other)
+        return not has_clone and bool(own[other] & _listed_urls(looks[host]))
+
+    merged: list[list[str]] = []
+    for group in groups:
+        for earlier in list(merged):
+            pairs = [(host, other) for host in group for other in earlier]
+            if all(may_be_one(*pair) for pair in pairs) and any(lists(*pair) or lists(*pair[::-1]) for pair in pairs):
+                merged.remove(earlier)
+                group = sorted([*earlier, *group], key=list(looks).index)
+        merged.append(group)
+    return merged
+
+
+def _own_urls(look: Look) -> set[str]:
+    listed = (member["peer_urls"] for member in look.get("members", []) if member["id"] == member_id(look))
+    # With endpoints, a host can have a member's files without being that member's host in the inventory.
+    return set(next(listed, look.get("holding", {}).get("peer_urls", []) if look.get("discovery") else []))
+
+
+def _listed_urls(look: Look) -> set[str]:
+    stored = (look.get("holding", {}).get("copy") or {}).get("members", [])
+    return {url for member in [*look.get("members", []), *stored] for url in member["peer_urls"]}
 
 
 def _identity(look: Look, name: str | None) -> object:

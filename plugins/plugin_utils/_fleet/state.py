@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from .._base.commands import Commands
+from .._copies.loss import loss_in
 from .._model.outcome import Result
 
 HostVars = Mapping[str, Mapping[str, Any]]
@@ -24,7 +26,24 @@ def by_host(place: Place, hostvars: HostVars, name: str) -> dict[str, Result]:
     }
 
 
-def refusals_to_start(place: Place, looks: Mapping[str, Result]) -> dict[str, str]:
+def commands_for(place: Place, looks: Mapping[str, Result]) -> Commands:
+    """`looks` has every host of the play."""
+    return Commands(**looks[place["coordinator"]].get("commands", {})).for_hosts(place["hosts"], len(looks))
+
+
+def before_work(place: Place, looks: Mapping[str, Result]) -> dict[str, Any]:
+    """What the cluster's hosts show together: `refusals`, and the `holders` of data that the cluster has lost."""
+    loss, look = loss_in({host: looks[host] for host in place["hosts"]}), looks[place["coordinator"]]
+    refusals = _refusals_to_start(place, looks)
+    if not (loss and loss.of_the_cluster):
+        return {"refusals": refusals, "holders": []}
+    if look.get("changes_members") and not look["expects_outage"] and not refusals:
+        step = loss.next_step(commands_for(place, looks))
+        refusals = {place["coordinator"]: f"{loss.summary} Nothing was changed. {step}"}
+    return {"refusals": refusals, "holders": [copy.as_json() for copy in loss.holders]}
+
+
+def _refusals_to_start(place: Place, looks: Mapping[str, Result]) -> dict[str, str]:
     """For each host that shows it, why no work can start on this cluster."""
     look = looks[place["coordinator"]]
     has_work = "error" not in look or (look["expects_outage"] and look.get("etcd_found", True))

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from .._base.tables import some_of
+from .._copies.loss import loss_in
 from .._model.outcome import ClusterRun, Outcome, Result
 from . import state
 from .state import HostVars, Place
@@ -50,6 +51,7 @@ def summarise(
             failed=bool(failures),
             by_host=functools.partial(state.by_host, place, hostvars),
             hosts_without_etcd=without_etcd,
+            commands=state.commands_for(place, looks),
         )
         outcome = _without_work(run) if place["refusals"] else outcome_of(run)
         if outcome.failure and not failures:
@@ -75,7 +77,9 @@ def summarise(
 
 
 def _without_work(run: ClusterRun) -> Outcome:
-    looks = run.looks.values()
+    looks, loss = run.looks.values(), loss_in(run.looks)
+    if loss and "error" in run.status:
+        return Outcome(loss.summary, next_steps=[loss.next_step(run.commands)])
     # Only a look that found its host's member, and then heard from none, has its peers from the configuration.
     is_down = all("error" in look for look in looks) and any("peers" in look for look in looks)
     step = "Find the cause with the playbook remedy.etcd.diagnose. If data is lost, use remedy.etcd.restore."

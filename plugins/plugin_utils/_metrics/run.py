@@ -26,6 +26,8 @@ def write_metrics(playbook: str, run: ClusterRun, outcome: Outcome, succeeded: b
         **dict(_backups(run)),
         **dict(_certificates(run, outcome)),
     }
+    if backups := [result for result in run.results if "history_lost" in result]:
+        measured[series("history_lost")] = float(backups[0]["history_lost"])
     if outcome.severities is not None:
         measured |= {series("findings", severity=one): outcome.severities.count(one) for one in _SEVERITIES}
     # A cluster that is named after its coordinator would change its name when that host is down.

@@ -22,6 +22,7 @@ _HELP = {
     "findings": "The findings of the last diagnosis.",
     "last_backup_timestamp_seconds": "When the newest whole backup was taken, or 0 if there is none.",
     "last_rehearsal_timestamp_seconds": "When the newest rehearsed backup was taken, or 0 if there is none.",
+    "history_lost": "1 if the last backup found that the cluster has lost its history.",
     "certificate_expiry_timestamp_seconds": "When the first certificate that etcd depends on expires.",
 }
 

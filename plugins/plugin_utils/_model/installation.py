@@ -89,6 +89,18 @@ class Installation:
     def client_urls(self) -> list[str]:
         return self.urls("advertise-client-urls", "listen-client-urls") or ["http://localhost:2379"]
 
+    @property
+    def peer_urls(self) -> list[str]:
+        return _entries(self.value("initial-advertise-peer-urls", "http://localhost:2380"))
+
+    @property
+    def initial_cluster(self) -> dict[str, list[str]]:
+        """Peer URLs by member name."""
+        members: dict[str, list[str]] = {}
+        for name, _equals, url in (entry.partition("=") for entry in _entries(self.value("initial-cluster"))):
+            members.setdefault(name, []).append(url)
+        return members
+
     def runs(self, member: Member) -> bool:
         """Names repeat from cluster to cluster, so an address must match too."""
         ours = {*self.client_urls, *self.urls("initial-advertise-peer-urls", "listen-peer-urls")}
@@ -141,3 +153,7 @@ class Installation:
     def reachable_path(self, path: str) -> str:
         """A path by which the host can read a file of the member's."""
         return self.host_path(path) or (f"/proc/{self.pid}/root{path}" if self.pid else path)
+
+
+def _entries(text: str) -> list[str]:
+    return sorted(entry.strip().rstrip("/") for entry in text.split(",") if entry.strip())

@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from .._base.commands import Commands
+
 Result = Mapping[str, Any]
 
 APPLY_THE_PLAN = "Run the same command without --check."
@@ -48,6 +50,7 @@ class ClusterRun:
     by_host: Callable[[str], Mapping[str, Result]]
     # The play's hosts that have no etcd and that no cluster lists.
     hosts_without_etcd: Sequence[str] = ()
+    commands: Commands = Commands()  # noqa: RUF009
 
     @property
     def status(self) -> Result:

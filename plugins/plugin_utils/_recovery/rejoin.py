@@ -9,10 +9,12 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ...module_utils._copies.copy import Copy
 from ...module_utils._errors import RemedyError
 from ...module_utils._etcd.operations import Operations
 from ...module_utils._quantities import MIB
 from ...module_utils._storage import calls
+from .._archive.identity import is_loopback
 from .._base.retry import retrying
 from .._members import gate
 from .._members.hashes import compare_hashes
@@ -25,27 +27,23 @@ from .._model.cluster import Cluster, Member
 from .._model.installation import Installation
 from .._routes.etcd import Etcd
 from . import corruption
+from .discarding import require_expendable
 from .membership import Send, change_membership
 
 _OTHER_WAYS_TO_START = ("force-new-cluster", "discovery", "discovery-srv")
 _SLOWEST_TRANSFER = 5 * MIB
 
 
-def peer_urls(installation: Installation) -> list[str]:
-    urls = installation.value("initial-advertise-peer-urls").split(",")
-    return sorted(url.strip().rstrip("/") for url in urls if url.strip())
-
-
 def find_peers(installation: Installation, remembered: Iterable[str], looks: Iterable[Mapping[str, Any]]) -> list[str]:
     """The other voters' endpoints, from what the play's hosts see. The cluster must have an address that we know."""
-    own = set(peer_urls(installation))
-    listed = (entry.partition("=")[2].strip() for entry in installation.value("initial-cluster").split(","))
-    known = {*own, *remembered, *listed}
+    own = set(installation.peer_urls)
+    known = {*own, *remembered, *(url for urls in installation.initial_cluster.values() for url in urls)}
     found, led = set(), set()
     for look in looks:
         others = [one for one in look["members"] if not own & set(one["peer_urls"]) and not one["is_learner"]]
-        if others and known & {url for one in look["members"] for url in one["peer_urls"]}:
-            entry = (look["cluster_id"], *sorted(one["endpoint"] for one in others if one["endpoint"]))
+        # A restore leaves out a host, and kubeadm's first node lists no other. Then the roles' grouping must do.
+        if others and (look["is_own"] or known & {url for one in look["members"] for url in one["peer_urls"]}):
+            entry = (look["cluster_id"], *sorted(filter(None, map(_address_from_afar, others))))
             found.add(entry)
             led |= {entry} if any(one.get("is_leader") for one in others) else set()
     # A host that was left out of a restore still sees the old cluster, which has no leader.
@@ -55,7 +53,13 @@ def find_peers(installation: Installation, remembered: Iterable[str], looks: Ite
     return sorted({endpoint for _cluster_id, *endpoints in found for endpoint in endpoints})
 
 
-def without_voice(cluster: Cluster, member: Member | None) -> Cluster:
+def _address_from_afar(member: Mapping[str, Any]) -> str | None:
+    """A lone member's host reaches it on loopback, which on this host is another member."""
+    urls = [url.rstrip("/") for url in filter(None, [member["endpoint"], *member["client_urls"]])]
+    return min(urls, key=is_loopback, default=None)
+
+
+def as_if_stopped(cluster: Cluster, member: Member | None) -> Cluster:
     """The look as it would be if this member were stopped."""
     members = (
         replace(one, reachable=False, serves_reads=False, leader_id=None) if one is member else one
@@ -66,7 +70,7 @@ def without_voice(cluster: Cluster, member: Member | None) -> Cluster:
 
 def founded_own_cluster(cluster: Cluster, member: Member) -> bool:
     """Started on an empty directory, it leads a cluster of one, while the others have quorum under another."""
-    rest = without_voice(cluster, member)
+    rest = as_if_stopped(cluster, member)
     led_by_another = rest.leader is not None and rest.leader.id != member.id
     leads_alone = member.is_stranger or (member.serves_reads and member.is_leader)
     return leads_alone and led_by_another and not gate.voter_obstacles(rest, member.id)
@@ -81,11 +85,15 @@ class Repair(Step):
 class Rejoin(Rolling[Repair]):
     takes_a_voter_away = False
 
-    def __init__(self, etcd: Etcd, installation: Installation, wait_timeout: float) -> None:
+    def __init__(
+        self, etcd: Etcd, installation: Installation, wait_timeout: float, may_discard: bool, seen: list[Copy]
+    ) -> None:
+        """`seen` has the copies that the cluster's other hosts have read."""
         super().__init__(etcd, "the rejoin", Pace(wait_timeout))
         self._installation = installation
         self._name = installation.name
-        self._urls = peer_urls(installation)
+        self._urls = installation.peer_urls
+        self._may_discard, self._seen = may_discard, seen
         self._local = LocalMember(etcd)
         self._steps: list[str] = []
         self._trusted: list[Member] = []
@@ -99,12 +107,13 @@ class Rejoin(Rolling[Repair]):
         cluster = self.etcd.look()
         # Looked at twice, since during an election two members can seem to lead.
         if self._is_split(cluster) and self._is_split(self.etcd.look()):
-            cluster = without_voice(cluster, self._listed(cluster))
+            cluster = as_if_stopped(cluster, self._listed(cluster))
             if self.report.check_mode:
                 return cluster
             # Before the lock, which must not be taken in its cluster of one.
-            self.report.warn(f"{self._name} was running as a cluster of its own. What was written to it is lost.")
-            self._hold(cluster, self._job(cluster))
+            job = self._job(cluster)
+            self.report.warn(f"{self._name} was running as a cluster of its own.")
+            self._hold(cluster, job)
         return self.guard.await_turn()
 
     def plan(self, cluster: Cluster) -> Repair | None:
@@ -173,7 +182,7 @@ class Rejoin(Rolling[Repair]):
     def _require_replaceable(self) -> None:
         installation = self._installation
         require_one_directory(installation)
-        if not self._urls:
+        if not installation.value("initial-advertise-peer-urls"):
             raise RemedyError(f"{self._name} has no initial-advertise-peer-urls in {installation.origin}. Set it.")
         for flag in _OTHER_WAYS_TO_START:
             if installation.value(flag).lower() not in ("", "false"):
@@ -194,6 +203,7 @@ class Rejoin(Rolling[Repair]):
             if other.is_learner or other.name == self._name:
                 what = "is a learner, and etcd allows one" if other.is_learner else "is listed with another address"
                 raise RemedyError(f"The member {other.name} ({other.id}) {what}. Promote or remove it first.")
+        self._require_expendable(cluster)
         entries = [f"{member.name}={url}" for member in others for url in member.peer_urls]
         entries += [f"{self._name}={url}" for url in self._urls]
         settings = {"initial-cluster": ",".join(sorted(entries)), "initial-cluster-state": "existing"}
@@ -202,6 +212,10 @@ class Rejoin(Rolling[Repair]):
         job = Job("rejoin", {"files": files, "peers": peers}, f"starting {self._name} on an empty directory", 120)
         self._local.check(self._as_started(cluster, old.id if old else ""), self._installation, job)
         return job
+
+    def _require_expendable(self, cluster: Cluster) -> None:
+        if not self._may_discard:
+            require_expendable(self.etcd, cluster, self._listed(cluster), self._installation, self._seen)
 
     def _as_started(self, cluster: Cluster, member_id: str) -> Member:
         size = max(member.db_size for member in cluster.members)
@@ -222,8 +236,13 @@ class Rejoin(Rolling[Repair]):
         # The new member gets its data from the leader.
         if self._trusted and leader and leader not in self._trusted:
             cluster = hand_over(self.etcd, self.guard, leader, self._trusted[0])
+        was_serving = any(member.serves_reads for member in cluster.members if member is self._listed(cluster))
         self._hold(cluster, job)
-        if old := self._listed(self.guard.pass_gate()):
+        cluster = self.guard.pass_gate()
+        if not was_serving:
+            # Until it was stopped, it could take writes that the cluster never saw.
+            self._require_expendable(cluster)
+        if old := self._listed(cluster):
             self._change(
                 "remove",
                 f"removing {self._name} ({old.id})",

@@ -2,18 +2,35 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
+from ...module_utils._copies.copy import Copy
+from .._base.tables import listed
+from .._copies.loss import copies_in, loss_in
+from .._copies.table import side_by_side, source_variables
 from .._fleet.status_lines import health_verdict, member_table
 from .._model.outcome import APPLY_THE_PLAN, ClusterRun, Outcome, Result
 
 
 def outcome(run: ClusterRun) -> Outcome:
     target = next(iter(run.registered("_remedy_target")), {})
+    if set(target.get("to_discard", [])) & set(run.looks) and (loss := loss_in(run.looks)):
+        return _refused(
+            run, copies_in(run.looks), target["to_discard"], loss.next_step(run.commands), target["problem"]
+        )
     if not run.results:
         if target.get("host") and target["host"] not in run.looks:
             return Outcome(f"Nothing was done on these hosts. The work is that of {target['host']}.")
         members = member_table(run.status) if run.status.get("members") else []
         return Outcome(table=members, failure=target.get("problem", ""))
     result = run.results[0]
+    if "copies" in result:
+        own, cluster = map(Copy.from_json, result["copies"])
+        host = target["host"]
+        restore = run.commands.playbook(
+            "restore", "--check", **source_variables(replace(own, host=host)), allow_rollback=True
+        )
+        return _refused(run, [own, cluster], [host], f"To rebuild the cluster from that data, see the plan:\n{restore}")
     removing = run.variables["remove_member"]
     verdict = _removed(result, removing, run.check_mode) if removing else _rejoined(result, run.check_mode)
     # The first look is out of date once something has changed.
@@ -36,6 +53,18 @@ def outcome(run: ClusterRun) -> Outcome:
         needs_attention=not status.get("healthy"),
         failure=failure,
         mended_hosts=[target["host"], *gone] if changed else [],
+    )
+
+
+def _refused(run: ClusterRun, copies: list[Copy], having: list[str], way_back: str, failure: str = "") -> Outcome:
+    given = {name: run.variables[name] for name in ("replace_member", "remove_member") if run.variables[name]}
+    discard = run.commands.playbook("rejoin", **given, discard_data_of=",".join(having))
+    is_stopped = any(result.get("changed") for result in run.results)
+    return Outcome(
+        "The member was stopped, and its data is as it was." if is_stopped else "Nothing was changed.",
+        side_by_side(copies),
+        next_steps=[way_back, f"Only if the data on {listed(having)} is not wanted:\n{discard}"],
+        failure=failure,
     )
 
 

@@ -6,19 +6,42 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...module_utils._errors import RemedyError
+from .._copies.holding import holdings_of
+from .._copies.loss import loss_in
+from .._fleet.state import Place
 from .._model.outcome import Result
 
 
-def find_target(looks: Mapping[str, Result], coordinators: Sequence[str], replace: str, remove: str) -> dict[str, Any]:
+def find_target(
+    looks: Mapping[str, Result], places: Mapping[str, Place], replace: str, remove: str, discard: Sequence[str]
+) -> dict[str, Any]:
     """The `host`, or else the `problem`; and under `looks`, the clusters that the play's hosts see."""
-    seen = [{key: look[key] for key in ("cluster_id", "members")} for look in looks.values() if look.get("members")]
     try:
         if replace and remove:
             raise RemedyError("Give remedy_replace_member or remedy_remove_member, not both.")
+        coordinators = [host for host, place in places.items() if place.get("coordinates")]
         host = _host_to_remove_from(looks, coordinators, remove) if remove else _host_to_replace(looks, replace)
+        hosts = places[host].get("hosts", [host])
+        discarded = {one for one in hosts if {one, (looks[one].get("discovery") or {}).get("member")} & set(discard)}
+        _require_the_real_data({one: looks[one] for one in hosts}, discarded)
     except RemedyError as error:
-        return {"host": None, "problem": str(error), "looks": seen}
-    return {"host": host, "problem": "", "looks": seen}
+        return {"host": None, "problem": str(error), **error.result}
+    seen = [
+        {"cluster_id": look["cluster_id"], "members": look["members"], "is_own": one in hosts}
+        | {"copy": look.get("holding", {}).get("copy") if one in hosts and one != host else None}
+        for one, look in looks.items()
+        if look.get("members")
+    ]
+    return {"host": host, "problem": "", "looks": seen, "may_discard": bool(discard) if remove else host in discarded}
+
+
+def _require_the_real_data(looks: Mapping[str, Result], discarded: set[str]) -> None:
+    """Whichever member is meant, it would be filled from, or leave the cluster to, those that have lost the data."""
+    loss = loss_in(looks)
+    if loss and loss.of_the_cluster and any(holding.serving for holding in holdings_of(looks)):
+        having = list(dict.fromkeys(copy.host for copy in loss.holders if copy.host))
+        if not discarded.issuperset(having):
+            raise RemedyError(f"{loss.summary} This would make that loss final.", to_discard=having)
 
 
 def _host_to_replace(looks: Mapping[str, Result], name: str) -> str:

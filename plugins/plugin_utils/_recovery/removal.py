@@ -14,7 +14,9 @@ from .._platforms.advice import require
 from .._platforms.record import Task
 from .._platforms.registry import platform_of
 from .._routes.etcd import Etcd
+from .._routes.host import HostRoute
 from .corruption import clear_if_all_agree
+from .discarding import require_expendable
 from .membership import change_membership
 
 
@@ -41,9 +43,9 @@ class Departure(Step):
 class Removal(Rolling[Departure]):
     takes_a_voter_away = False
 
-    def __init__(self, etcd: Etcd, name: str, wait_timeout: float) -> None:
+    def __init__(self, etcd: Etcd, name: str, wait_timeout: float, discard_data: bool) -> None:
         super().__init__(etcd, "the removal", Pace(wait_timeout))
-        self._name = name
+        self._name, self._discard_data = name, discard_data
         self.guard.gate = self._obstacles
         self.report.result.update(removed=None, disarmed=False)
 
@@ -69,6 +71,8 @@ class Removal(Rolling[Departure]):
                 platform.has_etcd_operator or platform.has_own_kubeconfig
             ):
                 require(installation.as_result() | {"member": step.member}, Task.REPLACE_MEMBER, member_id=self._name)
+        if not self._discard_data:
+            self._require_expendable(cluster, step.leaving)
         if step.leaving.reachable:
             self.report.warn(f"{step.member} is running. Its etcd exits once it is removed, and cannot start again.")
 
@@ -94,6 +98,17 @@ class Removal(Rolling[Departure]):
         if member.id in (*cluster.alarmed("CORRUPT"), *cluster.alarmed("NOSPACE")):
             cluster = clear_if_all_agree(self.etcd, cluster)
         return cluster
+
+    def _require_expendable(self, cluster: Cluster, member: Member) -> None:
+        """One that serves has only what the cluster has. Another's files can be read only on its own host."""
+        route = self.etcd.route
+        own = [one for one in route.installations() if one.runs(member)] if isinstance(route, HostRoute) else []
+        if own and not member.serves_reads:
+            try:
+                require_expendable(self.etcd, cluster, member, own[0], [])
+            except RemedyError as error:
+                advice = " To remove it all the same, set discard_data: true." * ("copies" in error.result)
+                raise RemedyError(f"{error}{advice}", **error.result) from None
 
     def _obstacles(self, cluster: Cluster) -> list[str]:
         """Taking a dead member off the list only helps, so for that it is enough that the rest have quorum."""

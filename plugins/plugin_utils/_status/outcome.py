@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from .._copies.loss import copies_in, loss_in
+from .._copies.table import side_by_side
 from .._fleet.status_lines import health_verdict, member_table
 from .._model.outcome import ClusterRun, Outcome, Result
 
@@ -11,6 +13,15 @@ _BACK_UP = "Take a backup with the playbook remedy.etcd.backup."
 def outcome(run: ClusterRun) -> Outcome:
     status = next((result for result in run.results if not result.get("failed")), run.status)
     healthy, required = status["healthy"], run.variables["status_require_healthy"]
+    if loss := loss_in(run.looks):
+        verdict = f"NOT HEALTHY. {loss.summary}"
+        return Outcome(
+            verdict="" if required else verdict,
+            table=side_by_side(copies_in(run.looks)) if loss.of_the_cluster else member_table(status),
+            next_steps=[loss.next_step(run.commands)],
+            needs_attention=True,
+            failure=verdict * required,
+        )
     (certificate, renew), (backup, back_up) = _certificate(run), _backup(run)
     next_steps = list(filter(None, ["" if healthy else _next_step(run, status), renew, back_up]))
     return Outcome(

@@ -28,3 +28,7 @@ argument_specs:
         description: A folder on the hosts where files wait for their transfer.
         type: str
         default: /var/tmp
+      remedy_backup_accept_history:
+        description: The name of a backup that failed for a lost history. It accepts that loss, and no later one.
+        type: str
+        version_added: 1.2.0

@@ -6,3 +6,4 @@
   vars:
     _remedy_role: backup
     _remedy_outcome: _backup.outcome
+    _remedy_reads_copies: true

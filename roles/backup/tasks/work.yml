@@ -15,6 +15,10 @@
     rehearse: "{{ _remedy_vars.backup_rehearse }}"
     recipients: "{{ _remedy_vars.backup_recipients | default(omit) }}"
     staging_dir: "{{ _remedy_vars.backup_staging_dir }}"
+    accept_history: "{{ _remedy_vars.backup_accept_history | default(omit) }}"
+    holders: "{{ _remedy_place.holders }}"
     host_files: "{{ _remedy_place | remedy.etcd._results(hostvars, '_remedy_plan') | map(attribute='host_files') | list }}"
   when: _remedy_coordinates
   register: _remedy_done
+  # A lost history is left to the summary.
+  failed_when: _remedy_done.msg is defined and not _remedy_done.history_lost | default(false)

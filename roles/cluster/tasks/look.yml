@@ -6,6 +6,7 @@
     recover: "{{ _remedy_recovers | default(false) }}"
     expects_outage: "{{ _remedy_expects_outage | default(false) }}"
     discover: "{{ _remedy_discovers | default(true) }}"
+    copies: "{{ _remedy_reads_copies | default(false) }}"
     upkeep: "{{ _remedy_shows_upkeep | default(false) }}"
   module_defaults:
     group/remedy.etcd.etcd: "{{ _remedy_connection | remedy.etcd._given }}"

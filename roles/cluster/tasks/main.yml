@@ -8,6 +8,7 @@
 #   _remedy_looks_at               etcd (the default), kubernetes, files or nothing
 #   _remedy_discovers              false spares the search for the host's own member where endpoints are given
 #   _remedy_shows_upkeep           also look at certificates and backups
+#   _remedy_reads_copies           read each host's data also where the cluster seems whole
 #   _remedy_recovers               first finish or undo a killed job on each host
 #   _remedy_expects_outage         work also where no member answers
 #   _remedy_per_member             each member's host gets a turn, and the summary names the members left out

@@ -16,3 +16,11 @@ argument_specs:
         type: str
         default: ""
         version_added: 1.1.0
+      remedy_discard_data_of:
+        description:
+          - Further consent to go on without data that the cluster lacks. Give the hosts that have it, as the refusal
+            names them. The data itself stays on its host.
+        type: list
+        elements: str
+        default: []
+        version_added: 1.2.0

@@ -9,3 +9,4 @@
     _remedy_recovers: true
     _remedy_expects_outage: true
     _remedy_tolerates_unreachable: "{{ _remedy_vars.remove_member != '' }}"
+    _remedy_reads_copies: true

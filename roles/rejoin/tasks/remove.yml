@@ -3,6 +3,7 @@
   remedy.etcd.member:
     name: "{{ _remedy_vars.remove_member }}"
     state: absent
+    discard_data: "{{ _remedy_target.may_discard }}"
     wait_timeout: "{{ _remedy_vars.wait_timeout }}"
   register: _remedy_done
   # A refusal is left to the summary.

@@ -2,6 +2,7 @@
 - name: Rejoin
   remedy.etcd._rejoin:
     looks: "{{ _remedy_target.looks }}"
+    may_discard: "{{ _remedy_target.may_discard }}"
     wait_timeout: "{{ _remedy_vars.wait_timeout }}"
   register: _remedy_done
   # A refusal is left to the summary.

@@ -1,9 +1,7 @@
 ---
 - name: Find the host that is meant
   ansible.builtin.set_fact:
-    _remedy_target: >-
-      {{ _remedy_places
-         | remedy.etcd._rejoin_target(hostvars, _remedy_vars.replace_member, _remedy_vars.remove_member) }}
+    _remedy_target: "{{ _remedy_places | remedy.etcd._rejoin_target(hostvars, _remedy_vars) }}"
 
 - name: Replace or remove the member
   ansible.builtin.include_tasks: "{{ 'remove' if _remedy_vars.remove_member else 'replace' }}.yml"

@@ -9,3 +9,4 @@
     _remedy_uses: [diagnose, defrag, leases]
     _remedy_recovers: true
     _remedy_expects_outage: true
+    _remedy_reads_copies: true

@@ -16,7 +16,9 @@ argument_specs:
         type: str
         default: ""
       remedy_restore_survivor:
-        description: With C(survivors), the host or member to rebuild from. By default it is the one with the newest log.
+        description:
+          - With C(survivors), the host or member to rebuild from. By default it is the one with the newest log.
+          - C(HOST:PATH) names data that an earlier restore or rejoin set aside on that host.
         type: str
         default: ""
       remedy_allow_data_loss:
@@ -31,3 +33,8 @@ argument_specs:
         description: Further consent to use a backup or snapshot that does not seem to be of this cluster.
         type: bool
         default: false
+      remedy_allow_unreadable_secrets:
+        description: Further consent to restore objects that are encrypted with a key which an apiserver lacks.
+        type: bool
+        default: false
+        version_added: 1.2.0

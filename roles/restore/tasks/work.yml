@@ -10,12 +10,21 @@
       allow_data_loss: "{{ _remedy_vars.allow_data_loss }}"
       allow_rollback: "{{ _remedy_vars.allow_rollback }}"
       allow_other_cluster: "{{ _remedy_vars.allow_other_cluster }}"
+      allow_unreadable_secrets: "{{ _remedy_vars.allow_unreadable_secrets }}"
       wait_timeout: "{{ _remedy_vars.wait_timeout }}"
   block:
     - name: Look at each host's member
       remedy.etcd._restore:
         phase: look
       register: _remedy_restore_look
+
+    - name: Look at the cluster's hosts that are not in the play  # noqa: run-once[task]
+      remedy.etcd._restore:
+        phase: look
+      delegate_to: "{{ item }}"
+      loop: "{{ _remedy_place | remedy.etcd._hosts_outside(hostvars, groups) }}"
+      run_once: true
+      register: _remedy_restore_outside
 
     - name: Choose and check the source  # noqa: run-once[task]
       remedy.etcd._restore:
@@ -46,6 +55,14 @@
         phase: stop
       when: "'stop' in _remedy_plan.phases | default([])"
       register: _remedy_restore_stop
+
+    - name: Look at the hosts outside the play again  # noqa: run-once[task]
+      remedy.etcd._restore:
+        phase: look
+      delegate_to: "{{ item }}"
+      loop: "{{ _remedy_plan.ask_again | default([]) }}"
+      run_once: true
+      register: _remedy_restore_outside_again
 
     - name: Start every member on its new data
       remedy.etcd._restore:

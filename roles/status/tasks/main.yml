@@ -10,3 +10,4 @@
     _remedy_outcome: _status.outcome
     _remedy_discovers: false
     _remedy_shows_upkeep: true
+    _remedy_reads_copies: true

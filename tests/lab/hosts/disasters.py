@@ -4,7 +4,7 @@ import contextlib
 
 from .host import DATA_DIR
 from .interruptions import HELD, HOLD, HOOK_PATH
-from .machine import on_each
+from .machine import eventually, on_each
 
 # What a host has just written to its journal, or to its fence, in the order of a restore from survivors.
 POINTS = ("begun", "held", "extracted", "staged", "set_aside", "install", "start", "done")
@@ -61,6 +61,22 @@ def lose_quorum(lab, survivor=None):
             host.run(f"rm -r {DATA_DIR}/member")
 
 
+def wipe_while_running(host):
+    """The disk is lost under a running member. Nobody has stopped kubelet or the service, so etcd starts again."""
+    host.run(f"rm -r {DATA_DIR}/member")
+    host.signal("KILL", *host.pids("etcd"))
+
+
+def restart_empty(lab):
+    """node3 is down, and the others come back without their data: on kubeadm node1 alone, else node1 and node2."""
+    first, second, third = lab.hosts
+    lab.client(third).revision()
+    crash(third)
+    on_each([first, second], lambda host: host.freeze_etcd())
+    on_each([first, second], wipe_while_running)
+    eventually("an empty cluster", lambda: lab.client(first, timeout=3).revision(), timeout=180)
+
+
 def restore(lab, source, variables=None, **options):
     given = {"restore_from": str(source), "allow_data_loss": True, **(variables or {})}
     return lab.ansible.playbook("remedy.etcd.restore", {f"remedy_{k}": v for k, v in given.items()}, **options)
@@ -68,6 +84,43 @@ def restore(lab, source, variables=None, **options):
 
 def summary(run):
     return " ".join(" ".join(run["Summary"]["msg"]).split())
+
+
+def commands_in(lines):
+    return [line.strip() for line in "\n".join(lines).splitlines() if line.strip().startswith("ansible")]
+
+
+def diagnose(lab, variables=None):
+    """The findings that need action, and the run."""
+    given = {"sample": "1s", "report_dir": "", **(variables or {})}
+    run = lab.ansible.playbook("remedy.etcd.diagnose", {f"remedy_{k}": v for k, v in given.items()}, args=["-T", "5"])
+    assert len(run.of("diagnose")) == 1, run.output
+    return [finding for finding in run.of("diagnose")[0]["findings"] if finding["severity"] != "info"], run
+
+
+def follow_the_diagnosis(lab, variables=None):
+    """Run what the first finding prints, and no more. Where that asks for a choice, take its first. Returns the runs."""
+    findings, run = diagnose(lab, variables)
+    assert findings, run.output
+    (command,) = commands_in([findings[0]["remedy"]]) or [None]
+    assert command, run.output
+    runs = [lab.ansible.as_typed(command)]
+    if "remedy.etcd." in command and (runs[0].rc or "--check" in command):
+        assert not runs[0].rc or "Nothing was changed" in summary(runs[0]), runs[0].output
+        runs.append(lab.ansible.as_typed(commands_in(runs[0]["Summary"]["msg"])[0]))
+    runs[-1].succeeded()
+    return findings[0], runs
+
+
+def punch_hole_in_log(host, marker):
+    """One sector, where this text stands, reads as zeros."""
+    script = f"""
+import glob
+with open(max(glob.glob("{DATA_DIR}/member/wal/*.wal")), "r+b") as log:
+    log.seek(log.read().index({marker.encode()!r}) // 512 * 512)
+    log.write(bytes(512))
+"""
+    host.run(["python3", "-c", script])
 
 
 def leftovers(host):

@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
+
 from ....module_utils._errors import RemedyError
-from ..._archive.catalogue import backups_in, last_backup, last_backup_of_members
+from ..._archive.catalogue import Backup, backups_in, last_backup, last_backup_of_members
 from ..._archive.identity import identity_of
 from ..._model.cluster import Cluster
 from ..._routes.etcd import Etcd
 from ..observations import Observations
+
+
+def list_backups(folder: str | None) -> list[Backup]:
+    """`note_last_backup` says what is wrong with the folder."""
+    with contextlib.suppress(RemedyError):
+        return backups_in(folder) if folder else []
+    return []
 
 
 def note_last_backup(folder: str, seen: Observations, etcd: Etcd | None, cluster: Cluster | None) -> None:

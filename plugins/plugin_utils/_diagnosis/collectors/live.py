@@ -9,6 +9,7 @@ from typing import Any
 
 from ....module_utils._errors import CertificateExpiredError, QuorumLostError, RemedyError, TransientError
 from ....module_utils._etcd.operations import Operations
+from ..._base.tables import listed
 from ..._keyspace.workflow import of_cluster
 from ..._kubernetes.api import Kube
 from ..._kubernetes.node import Node
@@ -19,7 +20,6 @@ from ..._platforms.advice import node_name
 from ..._platforms.registry import PLATFORMS
 from ..._routes.etcd import Etcd
 from ..._routes.host import HostRoute
-from ..findings import listed
 from ..observations import Event, Observations, Place, Reading
 from ..parsers import metrics
 from ..parsers.text import Text, printable

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ..._base.tables import listed
 from ..._keyspace.wording import what_fills
-from ..findings import INFO, listed
+from ..findings import INFO
 
 # While one of these holds, no member may be disturbed.
-_BLOCKERS = ("corrupt_alarm", "no_leader", "member_unreachable", "cluster_id_mismatch")
+_BLOCKERS = ("corrupt_alarm", "no_leader", "member_unreachable", "cluster_id_mismatch", "data_lost")
 _QUOTA_FINDINGS = ("quota_pressure", "nospace_alarm")
 _DEEDS = {
     "defrag": "take a snapshot, then defragment one member at a time",

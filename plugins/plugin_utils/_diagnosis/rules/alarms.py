@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from ..._base.tables import listed
 from ..case import Case
-from ..findings import CRITICAL, Evidence, Finding, evidence, listed, quote, remedy
+from ..findings import CRITICAL, Evidence, Finding, evidence, quote, remedy
 from ..observations import Event, Place
 from ..parsers import metrics
 from ..parsers.signatures import ERROR, ID, MSG, Signature

@@ -5,7 +5,7 @@ from __future__ import annotations
 from statistics import median_low
 
 from ..case import Case
-from ..findings import INFO, SEVERITIES, Finding
+from ..findings import INFO, SEVERITIES, Finding, remedy
 from ..parsers.signatures import COMMON
 from . import (
     alarms,
@@ -23,6 +23,7 @@ from . import (
     restarts,
     storage,
 )
+from .rule import DOWN_SYMPTOMS
 
 RULES = {
     rule.id: rule
@@ -34,6 +35,7 @@ RULES = {
         data.data_corrupt,
         membership.member_removed,
         data.data_lost,
+        data.bad_restore,
         membership.cluster_id_mismatch,
         configuration.bad_config,
         alarms.corrupt_alarm,
@@ -59,6 +61,9 @@ RULES = {
 }
 SIGNATURES = (*COMMON, *(signature for rule in RULES.values() for signature in rule.signatures))
 
+# What members that have lost their data give rise to, and what remains true of them.
+_SIGNS_OF_LOSS = ("member_removed", "cluster_id_mismatch", "bad_config", "member_crashed", *DOWN_SYMPTOMS)
+_STILL_TRUE = ("data_corrupt", "corrupt_alarm", "member_unreachable", "no_leader", "bad_restore")
 # Hosts' clocks differ, and some logs have whole seconds.
 _CLOCK_SLACK = 2
 
@@ -69,7 +74,19 @@ def judge(case: Case) -> list[Finding]:
             finding.id = rule.id
             finding.caused_by = _causes(finding, case.findings) if finding.severity != INFO else []
             case.findings.append(finding)
+    if first := next((finding for finding in case.findings if finding.overrules), None):
+        _overrule(first, case.findings)
     return case.findings
+
+
+def _overrule(first: Finding, findings: list[Finding]) -> None:
+    """Members that have lost the data answer and fail in ways that mislead, and a rejoin would spread the loss."""
+    misleading = set(_SIGNS_OF_LOSS) - set(_STILL_TRUE)
+    findings[:] = [finding for finding in findings if finding.severity != INFO and finding.id not in misleading]
+    for finding in findings:
+        finding.caused_by = [first.id] if finding.id in DOWN_SYMPTOMS else []
+        if finding is not first and finding.id in _STILL_TRUE:
+            finding.remedy = remedy((f"Cure {first.id} first.", ""))
 
 
 def _causes(symptom: Finding, earlier: list[Finding]) -> list[str]:
@@ -103,4 +120,4 @@ def ranked(findings: list[Finding]) -> list[Finding]:
     for finding in reversed(findings):
         for cause in finding.caused_by:
             weight[cause] = max(weight[cause], weight[finding.id])
-    return sorted(findings, key=lambda finding: -weight[finding.id])
+    return sorted(findings, key=lambda finding: (not finding.overrules, -weight[finding.id]))

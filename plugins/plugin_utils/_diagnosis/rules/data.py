@@ -1,9 +1,14 @@
-"""Rules about a data directory that etcd cannot start on: damaged, emptied, or of another version."""
+"""Rules about a data directory that etcd cannot start on: damaged, emptied, half restored, or of another version."""
 
 from __future__ import annotations
 
+from ....module_utils._copies.copy import Copy
+from ..._base.tables import listed
+from ..._copies.loss import Loss
+from ..._copies.table import described, members_of, when
 from ..case import Case
-from ..findings import Finding
+from ..findings import CRITICAL, WARNING, Finding, evidence, quote, remedy
+from ..observations import Place
 from ..parsers.signatures import BY_ETCD, FAILURE, ID, JOURNAL, MSG, STACK, Signature
 from .failures import failed_names, failure, rebuild, restore_backup
 from .rule import DOWN_SYMPTOMS, rule
@@ -130,10 +135,46 @@ def data_corrupt(case: Case) -> Finding | None:
     explains=DOWN_SYMPTOMS,
 )
 def data_lost(case: Case) -> Finding | None:
+    if loss := case.seen.loss:
+        return _shown_by_the_copies(case, loss)
     steps = [("Restarting will not help. If the data is on a disk that is not mounted, mount it.", "lsblk -f")]
     steps += rebuild(case, failed_names(case, "data_gone"))
     what = "has lost its data: the cluster knows this member, but it started on an empty or stale directory."
     return failure(case, case.of("data_gone"), what, steps)
+
+
+def _shown_by_the_copies(case: Case, loss: Loss) -> Finding:
+    """The hosts' files outrank their logs."""
+    names = [holding.name for holding in case.seen.holdings if holding.host in loss.hosts]
+    proof = [evidence(_state_of(copy), Place(), copy.where) for copy in case.seen.copies]
+    steps = remedy((loss.advice, loss.command(case.run)))
+    if loss.of_the_cluster:
+        return Finding(CRITICAL, loss.summary, proof, steps, overrules=True)
+    return Finding(CRITICAL, loss.summary, [*quote(case.of("data_gone"))[:1], *proof], steps, members=case.ids(names))
+
+
+def _state_of(copy: Copy) -> str:
+    facts = [described(copy), f"members {members_of(copy)}", f"last written {when(copy)}"] if copy.revision else []
+    return ", ".join(filter(None, [*facts, copy.problem]))
+
+
+@rule(explains=DOWN_SYMPTOMS)
+def bad_restore(case: Case) -> Finding | None:
+    unfinished = [one for one in case.seen.holdings if one.unfinished_restore or one.fenced_by == "restore"]
+    if not unfinished:
+        return None
+    held = [one.host for one in unfinished if one.fenced_by == "restore"]
+    source = next(filter(None, (one.unfinished_restore for one in unfinished)), "survivors")
+    state = f"It keeps etcd on {listed(held)} from starting." if held else "Its result was never checked."
+    command = case.run.playbook("restore", restore_from=source, allow_data_loss=True)
+    return Finding(
+        CRITICAL if held else WARNING,
+        f"A restore from {source} is unfinished. {state}",
+        [evidence("its journal or its fence shows the restore", Place(), one.host) for one in unfinished],
+        remedy(("Unless it is still running, finish it.", command)),
+        does_harm=bool(held),
+        overrules=bool(held),
+    )
 
 
 @rule(

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ....module_utils._quantities import format_duration
+from ..._base.tables import listed
 from ..case import Case
-from ..findings import CRITICAL, INFO, Finding, Step, listed, quote, remedy
+from ..findings import CRITICAL, INFO, Finding, Step, quote, remedy
 from ..observations import Event
 
 

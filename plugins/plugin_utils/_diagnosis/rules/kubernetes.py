@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from ..._base.tables import listed
 from ..case import PLANNED, Case
-from ..findings import CRITICAL, INFO, WARNING, Finding, counted, listed, quote, remedy
+from ..findings import CRITICAL, INFO, WARNING, Finding, counted, quote, remedy
 from ..parsers.signatures import ERROR, JOURNAL, KLOG, MSG, Signature
 from .rule import rule
 

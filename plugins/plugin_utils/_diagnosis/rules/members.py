@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from ..._base.tables import listed
 from ..case import Case
-from ..findings import CRITICAL, WARNING, Finding, Step, evidence, listed, quote, remedy
+from ..findings import CRITICAL, WARNING, Finding, Step, evidence, quote, remedy
 from ..observations import Event
 from ..parsers import metrics
 from ..parsers.signatures import ERROR, ID, MSG, NAME, PEER, Signature

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from ..._base.tables import listed
 from ..case import Case
-from ..findings import CRITICAL, INFO, WARNING, Finding, listed, quote, remedy
+from ..findings import CRITICAL, INFO, WARNING, Finding, quote, remedy
 from ..observations import Event
 from ..parsers.signatures import FAILURE, ID, MSG, PEER, Signature
 from .failures import failed_names, failure, replace_member, subject

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 
+from ..._base.tables import listed
 from ..case import Case
-from ..findings import INFO, WARNING, Finding, evidence, listed, remedy
+from ..findings import INFO, WARNING, Finding, evidence, remedy
 from ..observations import Event, Operator
 from ..parsers.signatures import Signature
 from .rule import rule

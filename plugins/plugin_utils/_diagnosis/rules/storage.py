@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from ....module_utils._quantities import format_size
+from ..._base.tables import listed
 from ..case import Case
-from ..findings import CRITICAL, INFO, WARNING, Evidence, Finding, evidence, listed, quote, remedy
+from ..findings import CRITICAL, INFO, WARNING, Evidence, Finding, evidence, quote, remedy
 from ..observations import Reading
 from ..parsers import metrics
 from ..parsers.signatures import MSG, Signature

@@ -3,32 +3,28 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ....module_utils._errors import RemedyError
 from ....module_utils._quantities import format_size
 from ....module_utils._recovery.tools import series_of
 from ....module_utils._storage.layout import LOG_SEGMENT
-from .model import SURVIVORS, Host, Source, Wish, names
+from ..._base.tables import listed
+from ..._copies.loss import find_loss
+from ..._copies.table import SURVIVORS
+from .model import ChoiceNeededError, Host, RestoreOptions, Source, names
+from .survivors import choices, replaced_clusters
 
 _ONE_CLUSTER = "A restore makes one cluster of all hosts of the play: choose them with --limit."
 # A new member's log, and the next segment that etcd prepares.
 _LOG_ROOM = 2 * LOG_SEGMENT
 
 
-def _replaced_clusters(hosts: Sequence[Host]) -> set[str]:
-    return {cluster_id for host in hosts for cluster_id in host.restore.get("replaces", [])}
-
-
-def missed_a_restore(host: Host, hosts: Sequence[Host]) -> bool:
-    """A host that took part and has the old id again was set up anew since, so its data is not stale."""
-    return host.held.get("cluster_id") in _replaced_clusters(hosts) - _replaced_clusters([host])
-
-
 def known_clusters(hosts: Sequence[Host]) -> set[str]:
     """Every id that this cluster is known to have had. Each restore gives it a new one."""
-    present = {record["cluster_id"] for host in hosts for record in (host.held, host.restore) if record}
-    return present | _replaced_clusters(hosts)
+    present = {host.cluster_id for host in hosts} | {host.restore.get("cluster_id", "") for host in hosts}
+    earlier = {cluster_id for host in hosts if host.copy for cluster_id in host.copy.replaced_clusters}
+    return (present | earlier | replaced_clusters(hosts)) - {""}
 
 
 def require_one_cluster(hosts: Sequence[Host]) -> None:
@@ -48,18 +44,50 @@ def require_one_cluster(hosts: Sequence[Host]) -> None:
         )
 
 
-def require_no_quorum(hosts: Sequence[Host], wish: Wish) -> None:
-    if wish.allow_rollback:
+def require_no_quorum(hosts: Sequence[Host], options: RestoreOptions) -> None:
+    if options.allow_rollback:
         return
-    consent = "To replace its data all the same, set remedy_allow_rollback=true."
     if serving := sorted({endpoint for host in hosts for endpoint in host.serving}):
+        loss = find_loss([host.as_holding() for host in hosts], [], set())
+        if loss and loss.of_the_cluster:
+            message = f"{loss.summary} To replace what has quorum now, set remedy_allow_rollback=true."
+            raise ChoiceNeededError(message, choices(hosts) if options.source == SURVIVORS else [], again=True)
         raise RemedyError(
             f"The cluster has quorum: it answers reads at {', '.join(serving)}. A single lost member is replaced "
-            f"with the rejoin playbook, which loses nothing. {consent}"
+            "with the rejoin playbook. To replace the cluster's data all the same, set remedy_allow_rollback=true."
         )
     for host in hosts:
         if host.unknown:
             raise RemedyError(f"It is not known whether the cluster has quorum: {host.unknown.rstrip('.')}.")
+
+
+def require_no_quorum_outside(
+    outside: Sequence[Host], options: RestoreOptions, left_out_can_elect: bool = False
+) -> None:
+    """No consent lets a restore found a second cluster beside one that goes on serving."""
+    if options.allow_rollback and not left_out_can_elect:
+        return
+    if serving := [host for host in outside if host.endpoint in host.serving]:
+        raise RemedyError(
+            f"The cluster has quorum on {names(serving)}, outside this play, so a restore would found a second cluster "
+            "beside it. Mend the network, or replace a lost member with the rejoin playbook. To restore all the same, "
+            "run this without --limit."
+        )
+    for host in outside:
+        if host.unknown:
+            raise RemedyError(f"It is not known whether {host.host} has quorum: {host.unknown.rstrip('.')}.")
+
+
+def require_encryption_keys(source: Source, configured: Mapping[str, list[str]], options: RestoreOptions) -> None:
+    """`configured` has the keys of each host's apiserver."""
+    for host, keys in configured.items():
+        if (missing := sorted(set(source.encryption_keys) - set(keys))) and not options.allow_unreadable_secrets:
+            raise RemedyError(
+                f"The data has objects that are encrypted with the key {listed(missing)}, which the apiserver on "
+                f"{host} does not have, so nobody could read them. Add that key to its encryption configuration; a "
+                "backup's files-HOST.tar has the old one. To go on without it, set "
+                "remedy_allow_unreadable_secrets=true."
+            )
 
 
 def require_fit(hosts: Sequence[Host], source: Source) -> None:
@@ -72,9 +100,9 @@ def require_fit(hosts: Sequence[Host], source: Source) -> None:
 
 
 def _require_room(host: Host, source: Source) -> None:
-    old = host.held.get("bytes", 0)
+    old = host.bytes.get(host.copy.path, 0) if host.copy else 0
     # A survivor's copy is gone before its new data is made.
-    on_disk = max(source.size, old * (host.host == source.host)) + _LOG_ROOM
+    on_disk = max(source.size, host.bytes.get(source.path or "", 0) if host.host == source.host else 0) + _LOG_ROOM
     if host.ramdisk_size is not None:
         # The ramdisk's save, and the old data that is set aside.
         on_disk += 2 * old
@@ -94,7 +122,9 @@ def _require_room(host: Host, source: Source) -> None:
             )
 
 
-def require_consent(wish: Wish) -> None:
-    if not wish.allow_data_loss:
-        what = "can lose the last writes" if wish.source == SURVIVORS else "loses what was written after the snapshot"
-        raise RemedyError(f"A restore {what}. To go ahead, set remedy_allow_data_loss=true.")
+def require_consent(options: RestoreOptions) -> None:
+    if not options.allow_data_loss:
+        what = (
+            "can lose the last writes" if options.source == SURVIVORS else "loses what was written after the snapshot"
+        )
+        raise RemedyError(f"A restore {what}. To go ahead, set remedy_allow_data_loss=true.", again=True)

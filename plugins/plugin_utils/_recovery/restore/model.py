@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+import functools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+from ....module_utils._copies.copy import Copy
+from ....module_utils._errors import RemedyError
+from ..._copies.holding import Holding
 
 Json = dict[str, Any]
 
-SURVIVORS = "survivors"
-
 
 @dataclass(frozen=True)
-class Wish:
+class RestoreOptions:
     # `survivors`, or a path on the controller.
     source: str
     identity: str | None = None
@@ -20,13 +23,22 @@ class Wish:
     allow_data_loss: bool = False
     allow_rollback: bool = False
     allow_other_cluster: bool = False
+    allow_unreadable_secrets: bool = False
+
+
+class ChoiceNeededError(RemedyError):
+    """The user must say which copy is the real one. The summary shows them, each with its command."""
+
+    def __init__(self, message: str, choices: Sequence[Copy] = (), **result: Any) -> None:
+        super().__init__(message, choices=[copy.as_json() for copy in choices], **result)
 
 
 @dataclass(frozen=True)
 class Host:
-    """A host of the play that has an etcd member, running or not."""
+    """A host that has an etcd member, running or not."""
 
     host: str
+    hostname: str
     name: str
     peer_urls: list[str]
     endpoint: str
@@ -38,30 +50,61 @@ class Host:
     can_bump: bool
     authority: str | None
     running: bool
-    # The endpoints that served it a linearizable read, and why its own could not be asked.
+    # The endpoints that it asked for a linearizable read, those that served one, and why its own could not be asked.
+    asked: list[str]
     serving: list[str]
     unknown: str
-    # The end of its log and the state of its database; only `problem` if unreadable; None if it has no data.
+    # The fields of Copy, for its member's data and for what was set aside; and the size of each, by path.
     data: Json | None
+    set_aside: list[Json]
+    bytes: dict[str, int]
     # The last restore that touched its data, from its journal. Empty if there was none.
     restore: Json
-    held_for: str | None
-    held_otherwise: bool
+    fenced_by: str | None
+    fenced_by_other: bool
     staged_for: str | None
     # Each with path, device and free.
     disk: Json
     inbox: Json
     ramdisk_size: int | None
 
+    @functools.cached_property
+    def copy(self) -> Copy | None:
+        return replace(Copy.from_json(self.data), host=self.host) if self.data else None
+
+    @functools.cached_property
+    def old_copies(self) -> list[Copy]:
+        return [replace(Copy.from_json(one), host=self.host) for one in self.set_aside]
+
     @property
-    def held(self) -> Json:
-        """Its data if that can be read, else empty."""
-        return self.data if self.data and "problem" not in self.data else {}
+    def copies(self) -> list[Copy]:
+        return [*filter(None, [self.copy]), *self.old_copies]
+
+    @property
+    def cluster_id(self) -> str:
+        return self.copy.cluster_id if self.copy else ""
+
+    @property
+    def members(self) -> list[Json]:
+        return self.copy.members if self.copy else []
 
     @property
     def known_peers(self) -> set[str]:
         listed = [*self.configured.values(), *self.restore.get("members", {}).values()]
-        return {url for urls in [self.peer_urls, *listed] for url in urls} | peers_of(self.held.get("members", []))
+        return {url for urls in [self.peer_urls, *listed] for url in urls} | peers_of(self.members)
+
+    def as_holding(self) -> Holding:
+        return Holding(
+            self.host,
+            name=self.name,
+            peer_urls=self.peer_urls,
+            configured=list(self.configured.values()),
+            running=self.running,
+            serving=self.endpoint in self.serving,
+            copy=self.copy,
+            set_aside=self.old_copies,
+            fenced_by="another playbook" if self.fenced_by_other else "",
+        )
 
 
 @dataclass(frozen=True)
@@ -69,6 +112,8 @@ class Source:
     # For people, such as "the backup /srv/x, taken 2 h ago".
     title: str
     revision: int
+    # The term and index of its last raft entry.
+    position: list[int]
     size: int
     # The lowest series that can run it.
     version: str
@@ -77,9 +122,15 @@ class Source:
     # What a restore from it loses.
     loss: str
     cluster_id: str | None = None
-    # The host of a survivor, or the plain snapshot's path on the controller.
+    # The host of a survivor and the folder there, or else the plain snapshot's path on the controller.
     host: str | None = None
     path: str | None = None
+    # The survivor's log is of no use.
+    database_only: bool = False
+    encryption_keys: list[str] = field(default_factory=list)
+    # The highest revision among the backups beside it, and what else the user should know of those.
+    highest_revision: int = 0
+    remarks: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -87,7 +138,7 @@ class Plan:
     """It is stored in each host's journal, from which a later run takes it to finish the work."""
 
     id: str
-    # The wish's source.
+    # The `source` of the options.
     origin: str
     source: Json
     # The new cluster: peer URLs by name, and the revision that it starts at.

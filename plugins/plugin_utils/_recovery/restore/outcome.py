@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+from ....module_utils._copies.copy import BACKUP, Copy
 from ..._base.tables import table
-from ..._model.outcome import APPLY_THE_PLAN, ClusterRun, Outcome
-from . import survivors
+from ..._copies.table import side_by_side, source_variables
+from ..._model.outcome import ClusterRun, Outcome
+from . import planning, survivors
 from .model import Host, Json, Plan
 from .progress import Progress
 
 _AGAIN = "Remove the cause and run the same command again."
-_CONSENT = "Run the same command without --check, and with -e remedy_allow_data_loss=true."
 _OTHER_SOURCE = "If that survivor's data is damaged, name another in remedy_restore_survivor, or use a backup."
+_CONSENTS = ("allow_rollback", "allow_other_cluster", "allow_unreadable_secrets")
 
 
 def outcome(run: ClusterRun) -> Outcome:
@@ -21,26 +25,57 @@ def outcome(run: ClusterRun) -> Outcome:
     decision = progress.decision
     if "plan" not in decision and "error" not in decision:
         return Outcome()
-    hosts = _host_table(progress)
-    if "plan" not in decision:
-        return Outcome("Nothing was changed.", hosts, failure=decision["error"])
-    plan = progress.plan
-    source = next(filter(None, progress.values("extract").values()), plan.source)
-    facts = [f"Source: {source['title']}, at revision {source['revision']}.", source["loss"], *_left_out(progress)]
+    choices = [Copy.from_json(one) for one in decision.get("choices", [])]
+    copies, facts = _copies_table(progress, choices), []
+    if "plan" in decision:
+        source = next(filter(None, progress.values("extract").values()), progress.plan.source)
+        facts = _facts(progress, source)
     if "error" in decision:
-        return Outcome("Nothing was changed.", hosts, facts, failure=decision["error"])
+        steps = [f"To restore {copy.where}:\n{_command(run, progress, copy)}" for copy in choices]
+        steps = steps or [f"To go ahead:\n{_command(run, progress)}"] * bool(decision.get("again"))
+        return Outcome("Nothing was changed.", copies, facts, steps, failure=decision["error"])
     if run.check_mode:
         what = "finish the interrupted restore of" if decision["resumed"] else "restore"
-        consent = [APPLY_THE_PLAN] if run.variables.get("allow_data_loss") else [_CONSENT]
-        return Outcome(f"Would {what} {_members(plan)}.", hosts, facts, consent, needs_attention=True)
+        steps = [f"To go ahead:\n{_command(run, progress)}"]
+        return Outcome(f"Would {what} {_members(progress.plan)}.", copies, facts, steps, needs_attention=True)
     if failure := progress.failure():
         phase, reason = failure
         steps = [_AGAIN, *[_OTHER_SOURCE] * (phase == "extract")]
-        return Outcome(_state_after_failure(progress), hosts, next_steps=steps, failure=reason)
-    return _success(progress, source, facts)
+        return Outcome(_state_after_failure(progress), copies, next_steps=steps, failure=reason)
+    return _success(run, progress, source, facts)
 
 
-def _success(progress: Progress, source: Json, facts: list[str]) -> Outcome:
+def _facts(progress: Progress, source: Json) -> list[str]:
+    facts = [f"Source: {source['title']}, at revision {source['revision']}."]
+    if progress.decision["resumed"] and any(map(planning.has_been_written_to, progress.hosts)):
+        facts.append(
+            "That was restored by an earlier run, and what clients have written since is kept. "
+            "To go back to it again, run this with -e remedy_allow_rollback=true."
+        )
+    else:
+        facts += [source["loss"], *source.get("remarks", [])]
+    if source.get("encryption_keys") and not progress.encryption_keys:
+        keys = ", ".join(source["encryption_keys"])
+        facts.append(f"It has objects that are encrypted with {keys}. No apiserver was found to check for that key.")
+    return [*facts, *_left_out(progress)]
+
+
+def _command(run: ClusterRun, progress: Progress, source: Copy | None = None) -> str:
+    """This run's command with its consents, and with this source."""
+    given = run.variables
+    variables = (
+        source_variables(source) if source else {name: given[name] for name in ("restore_from", "restore_survivor")}
+    )
+    # What is not a path may be the key itself.
+    if os.path.isfile(os.path.expanduser(given["restore_identity"])) and (not source or source.kind == BACKUP):
+        variables["restore_identity"] = given["restore_identity"]
+    variables |= {"allow_data_loss": True, **{name: given[name] for name in _CONSENTS}}
+    if not progress.decision.get("resumed") and any(host.serving for host in progress.reached):
+        variables["allow_rollback"] = True
+    return run.commands.playbook("restore", **{name: value for name, value in variables.items() if value})
+
+
+def _success(run: ClusterRun, progress: Progress, source: Json, facts: list[str]) -> Outcome:
     plan, old_data = progress.plan, progress.values("switch")
     over_quota = any(proof.get("over_quota") for proof in progress.values("prove").values())
     kubernetes = {host: end["kubernetes"] for host, end in progress.values("finish").items() if "kubernetes" in end}
@@ -58,8 +93,7 @@ def _success(progress: Progress, source: Json, facts: list[str]) -> Outcome:
     steps = [
         *problems,
         *(
-            f"When {name} is back, stop its etcd, then: ansible-playbook remedy.etcd.rejoin "
-            f"-e remedy_replace_member={name}"
+            f"When {name} is back:\n{replace(run.commands, limit='').playbook('rejoin', replace_member=name)}"
             for name in [*plan.left_out, *absent]
         ),
     ]
@@ -102,7 +136,12 @@ def _left_out(progress: Progress) -> list[str]:
         f"Left out: {', '.join(absent)}. An old member may still be running there. It cannot join or vote, since "
         "the restored cluster has a new id."
     ]
-    lines += [f"{host} cannot be reached: {progress.looks[host]['error'].splitlines()[-1]}" for host in unreachable]
+    failed = {**progress.asked_outside, **{host: progress.looks[host] for host in unreachable}}
+    lines += [
+        f"{host} cannot be reached: {look['error'].splitlines()[-1]}"
+        for host, look in failed.items()
+        if "error" in look
+    ]
     if plan.left_out_can_elect:
         lines.append(
             "WARNING: those left out are a majority of the old cluster. If they come back together, they serve the "
@@ -111,24 +150,27 @@ def _left_out(progress: Progress) -> list[str]:
     return lines
 
 
-def _host_table(progress: Progress) -> list[str]:
-    reached = {host.host: host for host in progress.reached}
-    rows = [
-        _row(reached[name], progress.reached) if name in reached else [name, None, _absence(look), None, None, None]
-        for name, look in progress.looks.items()
-    ]
-    return table(["HOST", "MEMBER", "STATE", "REVISION", "LOG TERM/INDEX", "NOTE"], rows)
+def _copies_table(progress: Progress, choices: list[Copy]) -> list[str]:
+    reached = {host.host: host for host in (*progress.reached, *progress.outside)}
+    copies, notes = [], {}
+    for name in [*progress.looks, *(host.host for host in progress.outside)]:
+        host = reached.get(name)
+        copies.append(host.copy if host and host.copy else Copy(host=name))
+        notes[name] = _state(host, progress) if host else _absence(progress.looks[name])
+    for host in progress.reached:
+        copies += [copy for number, copy in enumerate(host.old_copies) if not number or copy in choices]
+    copies += [copy for copy in choices if copy.kind == BACKUP]
+    return side_by_side(copies, lambda copy: notes.get(copy.where, "a backup" if copy.kind == BACKUP else "set aside"))
 
 
 def _absence(look: Mapping[str, Any]) -> str:
     return "UNREACHABLE" if look.get("unreachable_host") else "refused" if "error" in look else "no etcd"
 
 
-def _row(host: Host, hosts: list[Host]) -> list[object]:
+def _state(host: Host, progress: Progress) -> str:
     if host.running:
         state = "serving" if host.endpoint in host.serving else "running, not serving"
     else:
-        state = "held by a restore" if host.held_for else "stopped"
-    position = f"{host.held['term']}/{host.held['index']}" if host.held else None
-    note = (host.data or {}).get("problem") or survivors.objection(host, hosts)
-    return [host.host, host.name, state, host.held.get("revision"), position, note]
+        state = "held by a restore" if host.fenced_by else "stopped"
+    objection = "outside the play" if host in progress.outside else survivors.objection(host, progress.reached)
+    return "; ".join(filter(None, [state, host.copy.problem if host.copy and host.copy.problem else objection]))

@@ -5,24 +5,37 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import asdict, fields
 
+from ....module_utils._copies.witness import key_digest
+from ....module_utils._recovery.proof import CHECK_KEY
 from ....module_utils._recovery.site import DONE, START
-from .gate import known_clusters, missed_a_restore
-from .model import Host, Plan, Source, Wish
+from .gate import known_clusters
+from .model import Host, Json, Plan, RestoreOptions, Source
+from .survivors import missed_a_restore
 
 # Above what a lost member can have served beyond the newest revision that is known.
 _REVISION_MARGIN = 10**9
+# More than a cluster writes on average, and few enough for the 14 digits that some JSON libraries keep.
+_REVISIONS_A_SECOND = 10**4
+_LATEST_BELIEVABLE_TIME = 9 * 10**9
 
 
-def new_plan(restore_id: str, wish: Wish, hosts: Sequence[Host], source: Source, now: float) -> Plan:
+def new_plan(
+    restore_id: str,
+    options: RestoreOptions,
+    hosts: Sequence[Host],
+    source: Source,
+    now: float,
+    outside: Sequence[Host] = (),
+) -> Plan:
     peers = {url for host in hosts for url in host.peer_urls}
     old = _old_members(hosts, source)
     left_out = sorted(name for name, urls in old.items() if not peers.intersection(urls))
     return Plan(
         id=restore_id,
-        origin=wish.source,
+        origin=options.source,
         source=asdict(source),
         members={host.name: host.peer_urls for host in hosts},
-        revision=_first_revision(hosts, source, now),
+        revision=_first_revision([*hosts, *outside], source, now),
         # Only one of the two ways adds a row, so mixing them would make the members differ.
         tool_bumps=all(host.can_bump for host in hosts),
         replaces=sorted(known_clusters(hosts) | ({source.cluster_id} if source.cluster_id else set())),
@@ -32,44 +45,59 @@ def new_plan(restore_id: str, wish: Wish, hosts: Sequence[Host], source: Source,
 
 
 def _first_revision(hosts: Sequence[Host], source: Source, now: float) -> int:
-    """Above every revision ever served. The clock, in microseconds, covers restores of which no record is left."""
-    known = [record.get("revision", 0) for host in hosts for record in (host.held, host.restore)]
-    return max(int(now * 10**6), max(source.revision, *known) + _REVISION_MARGIN)
+    """Above every revision ever served. The clock covers restores of which no record is left."""
+    known = [copy.revision for host in hosts for copy in host.copies]
+    known += [source.revision, source.highest_revision, *(host.restore.get("revision", 0) for host in hosts)]
+    by_the_clock = int(now * _REVISIONS_A_SECOND) if now < _LATEST_BELIEVABLE_TIME else 0
+    return max(by_the_clock, max(known) + _REVISION_MARGIN)
 
 
 def _old_members(hosts: Sequence[Host], source: Source) -> dict[str, list[str]]:
     """By the best record there is: the hosts' data, else their configuration and the source."""
-    listed = [one for host in hosts if not missed_a_restore(host, hosts) for one in host.held.get("members", [])]
+    listed: list[Json] = [one for host in hosts if not missed_a_restore(host, hosts) for one in host.members]
     configured = {name: urls for host in hosts for name, urls in host.configured.items()}
     old = {} if listed else configured
     if not listed and any(host.known_peers.intersection(one["peer_urls"]) for host in hosts for one in source.members):
         listed = source.members
     # The data of etcd 3.5.1 to 3.5.19 can lack a member's name.
-    names = {tuple(urls): name for name, urls in configured.items()}
+    names: dict[tuple[str, ...], str] = {tuple(urls): name for name, urls in configured.items()}
     names |= {tuple(one["peer_urls"]): one["name"] for one in listed if one["name"]}
-    return old | {one["name"] or names.get(tuple(one["peer_urls"]), one["id"]): one["peer_urls"] for one in listed}
+    return old | {str(one["name"] or names.get(tuple(one["peer_urls"]), one["id"])): one["peer_urls"] for one in listed}
 
 
-def interrupted(hosts: Sequence[Host], wish: Wish) -> tuple[Plan, list[Host]] | None:
+def has_been_written_to(host: Host) -> bool:
+    """By a client, since the restore in its journal."""
+    copy, restore = host.copy, host.restore
+    if not (copy and copy.witness and restore) or copy.cluster_id != restore["cluster_id"]:
+        return False
+    return any(
+        one.revision > restore["revision"] and one.key != key_digest(CHECK_KEY.encode()) for one in copy.witness.writes
+    )
+
+
+def interrupted(hosts: Sequence[Host], options: RestoreOptions) -> tuple[Plan, list[Host]] | None:
     """The last restore, if it is unfinished and this run can finish it, and the hosts that have its data.
 
     Before any host has touched its data there is nothing to finish: a new restore drops what was prepared.
     """
     last = max((host.restore for host in hosts), key=lambda restore: restore.get("revision", 0))
-    if not last or last["origin"] != wish.source:
+    if not last or last["origin"] != options.source:
         return None
 
     def is_waiting(host: Host) -> bool:
         if host.restore.get("id") == last["id"]:
-            return bool(host.held_for == last["id"] and host.restore["step"] != DONE)
-        return bool(host.held_for == host.staged_for == last["id"])
+            return bool(host.fenced_by == last["id"] and host.restore["step"] != DONE)
+        return bool(host.fenced_by == host.staged_for == last["id"])
 
     def has_started(host: Host) -> bool:
         switched = host.restore.get("id") == last["id"] and host.restore["step"] in (START, DONE)
-        return switched and host.held.get("cluster_id") == last["cluster_id"] and not host.held_otherwise
+        return switched and host.cluster_id == last["cluster_id"] and not host.fenced_by_other
 
     ready = [host for host in hosts if is_waiting(host) or has_started(host)]
     finished = all(has_started(host) and host.restore["step"] == DONE for host in ready)
     if finished or 2 * len(ready) <= len(last["members"]):
+        return None
+    # Once the restored cluster is in use, a rollback means a new one, however the last one ended.
+    if options.allow_rollback and (all(map(has_started, ready)) or any(map(has_been_written_to, ready))):
         return None
     return Plan(**{field.name: last[field.name] for field in fields(Plan)}), ready

@@ -6,7 +6,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from .model import SURVIVORS, Host, Json, Plan
+from ..._copies.table import SURVIVORS
+from . import outside
+from .model import Host, Json, Plan
 
 # A phase ends on every host before the next begins. Until `switch`, no member's data is touched.
 FROM_FILE = ("stage", "stop", "switch", "prove", "finish")
@@ -23,11 +25,26 @@ class Progress:
         """`registered` gives each host's value of a variable."""
         self._registered = registered
         self.looks = registered("_remedy_restore_look")
-        self.reached = [
-            Host(**{**look["value"]["member"], "host": host})
-            for host, look in self.looks.items()
-            if look.get("value", {}).get("member")
-        ]
+        self.reached = _hosts_in(self.looks)
+        self.asked_outside = _by_item(registered("_remedy_restore_outside"))
+        self.outside = outside.of_this_cluster(_hosts_in(self.asked_outside), self.reached)
+
+    @property
+    def outside_now(self) -> list[Host]:
+        """As they were found just before the switch."""
+        asked = _hosts_in(_by_item(self._registered("_remedy_restore_outside_again")))
+        return outside.of_this_cluster(asked, self.reached)
+
+    @property
+    def encryption_keys(self) -> dict[str, list[str]]:
+        """Of each apiserver in the play that uses this etcd, where they are known."""
+        values = {host: look["value"] for host, look in self.looks.items() if self.has_our_apiserver(host)}
+        return {host: one["encryption_keys"] for host, one in values.items() if one["encryption_keys"] is not None}
+
+    def has_our_apiserver(self, name: str) -> bool:
+        look = self.looks[name].get("value", {})
+        ours = {*look.get("client_urls", []), *(host.endpoint for host in self.reached)}
+        return bool(ours.intersection(look.get("apiservers", [])))
 
     @property
     def decision(self) -> Mapping[str, Any]:
@@ -73,4 +90,16 @@ class Progress:
     @property
     def switched(self) -> bool:
         """Whether this run came as far as to touch the members' data."""
-        return self.failure(before="switch") is None
+        results = self.results("switch")
+        was_refused = all(results.get(host.host, {}).get("refused") for host in self.hosts)
+        return self.failure(before="switch") is None and not was_refused
+
+
+def _hosts_in(looks: Mapping[str, Mapping[str, Any]]) -> list[Host]:
+    members = {host: look.get("value", {}).get("member") for host, look in looks.items()}
+    return [Host(**{**member, "host": host}) for host, member in members.items() if member]
+
+
+def _by_item(registered: Mapping[str, Mapping[str, Any]]) -> dict[str, Mapping[str, Any]]:
+    """A loop that ran once, and is registered on every host."""
+    return {result["item"]: result for result in next(iter(registered.values()), {}).get("results", [])}

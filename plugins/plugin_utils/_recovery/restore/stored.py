@@ -9,52 +9,133 @@ import time
 import zipfile
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 
+from ....module_utils._copies.copy import BACKUP, Copy
+from ....module_utils._copies.reading import read_snapshot
+from ....module_utils._copies.relations import lacks, shares_origin
 from ....module_utils._errors import RemedyError
 from ....module_utils._etcd.bbolt import BadDatabaseError, Database
 from ....module_utils._etcd.snapshot_file import verified_sha256
 from ....module_utils._files import free_space
 from ....module_utils._quantities import format_size
-from ....module_utils._recovery import database
 from ..._archive import age, catalogue, opening
 from ..._archive.catalogue import Backup
-from .gate import known_clusters
-from .model import Host, Json, Source, Wish, peers_of
+from ..._archive.history import as_stored
+from ..._archive.lineage import Stored
+from ..._base.report import Report
+from ..._base.tables import listed
+from ..._copies.table import CLOCK_SLACK, described, when
+from . import backups as choice
+from .backups import OTHER_CLUSTER
+from .model import ChoiceNeededError, Host, RestoreOptions, Source
 
-_OTHER_CLUSTER = "If it is meant for these hosts, set remedy_allow_other_cluster=true."
 
-
-def open_source(wish: Wish, hosts: Sequence[Host], private_folder: str) -> Source:
+def open_source(options: RestoreOptions, hosts: Sequence[Host], private_folder: str, report: Report) -> Source:
     """A snapshot that had to be decrypted or unpacked is left in `private_folder`."""
     try:
-        backup = _find_backup(wish, hosts) if os.path.isdir(wish.source) else None
-        path = backup.path_of(backup.snapshot) if backup else wish.source
-        if not os.path.isfile(path):
-            raise RemedyError(
-                f"remedy_restore_from: there is no file {path} on the controller. Give survivors, a backup, a folder "
-                "of backups or a snapshot file."
-            )
-        if backup:
-            opening.verify(backup, [backup.snapshot])
-        plain = _plain_snapshot(path, wish.identity, private_folder)
-        _require_whole(plain, path)
-        found, taken_at = database.describe(plain), backup.taken_at if backup else os.path.getmtime(path)
-        size = os.path.getsize(plain)
+        if os.path.isdir(options.source):
+            return _from_backups(options, hosts, private_folder, report)
+        return _from_file(options, hosts, private_folder)
     except OSError as error:
-        raise RemedyError(f"{error.filename or wish.source} cannot be used: {error.strerror}.") from None
-    if not backup and not wish.allow_other_cluster and (reason := _other_members(found["members"], hosts)):
-        raise RemedyError(f"{path} is a snapshot of another cluster: {reason}. {_OTHER_CLUSTER}")
-    what = f"the backup {backup.path}, taken" if backup else f"the snapshot {path}, last modified"
+        raise RemedyError(f"{error.filename or options.source} cannot be used: {error.strerror}.") from None
+
+
+def _from_file(options: RestoreOptions, hosts: Sequence[Host], private_folder: str) -> Source:
+    path = options.source
+    if not os.path.isfile(path):
+        raise RemedyError(
+            f"remedy_restore_from: there is no file {path} on the controller. Give survivors, a backup, a folder "
+            "of backups or a snapshot file."
+        )
+    plain = _plain_snapshot(path, options.identity, private_folder)
+    copy = replace(read_snapshot(plain, every_row=True), written_at=os.path.getmtime(path))
+    if not options.allow_other_cluster and (reason := choice.other_members(copy.members, hosts)):
+        raise RemedyError(f"{path} is a snapshot of another cluster: {reason}. {OTHER_CLUSTER}")
+    return _source(f"the snapshot {path}, last modified", plain, copy, hosts)
+
+
+def _from_backups(options: RestoreOptions, hosts: Sequence[Host], private_folder: str, report: Report) -> Source:
+    folder, is_named = options.source, catalogue.is_backup(options.source)
+    found, unreadable = ([catalogue.read_backup(folder)], {}) if is_named else catalogue.survey_folder(folder)
+    ours = {backup.path: backup for backup in _of_these_hosts(found, unreadable, options, hosts)}
+    stored = [_compared(backup, len(ours) > 1, options, private_folder, report) for backup in ours.values()]
+    if not any(host.authority for host in hosts) and (tied := choice.linked_to(hosts, [one.copy for one in stored])):
+        # Without a CA, two clusters can have the same addresses.
+        stored = [one for one in stored if one.copy in tied]
+    others = {backup.cluster.id for backup in found} - {one.copy.cluster_id for one in stored}
+    doubtful = {
+        fault: copy for path, fault in unreadable.items() if (copy := _without_manifest(path)).cluster_id not in others
+    }
+    chosen = stored[0] if is_named else choice.choose(stored, doubtful, hosts)
+
+    backup = ours[chosen.copy.path]
+    try:
+        opening.verify(backup, [backup.snapshot])
+    except RemedyError as error:
+        rest = [one.copy for one in stored if one.copy.path != backup.path]
+        raise ChoiceNeededError(str(error), sorted(rest, key=lambda copy: -copy.revision)[:1]) from None
+    plain = _plain_snapshot(backup.path_of(backup.snapshot), options.identity, private_folder)
+    copy = as_stored(backup, plain).copy
+    if not options.allow_other_cluster:
+        choice.require_linked(copy, [copy, *(one.copy for one in stored)], hosts)
+    if not is_named:
+        choice.require_same_history(copy, hosts)
+    return replace(
+        _source(f"the backup {backup.path}, taken", plain, copy, hosts),
+        highest_revision=max(one.revision for one in ours.values()),
+        remarks=choice.remarks(chosen, stored),
+    )
+
+
+def _of_these_hosts(
+    found: list[Backup], unreadable: dict[str, str], options: RestoreOptions, hosts: Sequence[Host]
+) -> list[Backup]:
+    if not found:
+        plain = f"{options.source} holds no backup. To use a plain snapshot, give the path of the file itself."
+        raise RemedyError(next(reversed(unreadable.values()), plain))
+    if ours := [backup for backup in found if not choice.other_cluster(backup, hosts)]:
+        return ours
+    if options.allow_other_cluster and all(one.cluster.resembles_but_for_id(found[0].cluster) for one in found):
+        return found
+    way = "Give the path of one backup." if options.allow_other_cluster else OTHER_CLUSTER
+    raise RemedyError(f"{found[0].path} is a backup of another cluster: {choice.other_cluster(found[0], hosts)}. {way}")
+
+
+def _compared(backup: Backup, has_rivals: bool, options: RestoreOptions, private_folder: str, report: Report) -> Stored:
+    """The manifest of release 1.1.0 does not show a backup's history, so an encrypted one must be opened."""
+    if has_rivals and backup.encrypted and not backup.history:
+        report.progress(f"decrypting {backup.path}, to compare it")
+        try:
+            return as_stored(backup, _plain_snapshot(backup.path_of(backup.snapshot), options.identity, private_folder))
+        except (RemedyError, FileNotFoundError):
+            if not options.identity:
+                raise
+    return as_stored(backup)
+
+
+def _without_manifest(path: str) -> Copy:
+    named, snapshot = catalogue.NAME.fullmatch(os.path.basename(path)), os.path.join(path, "snapshot.db")
+    copy = Copy(kind=BACKUP, path=snapshot)
+    with contextlib.suppress(RemedyError, OSError):
+        copy = read_snapshot(snapshot)
+    return replace(copy, cluster_id=named["cluster_id"] if named else "")
+
+
+def _source(what: str, plain: str, copy: Copy, hosts: Sequence[Host]) -> Source:
+    stored = read_snapshot(plain)
     return Source(
-        title=f"{what} {time.strftime('%Y-%m-%d %H:%M UTC', time.gmtime(taken_at))} ({_ago(taken_at)})",
-        revision=found["revision"],
-        size=size,
-        version=found["version"],
-        alarms=found["alarms"],
-        members=found["members"],
-        loss=_loss(found["revision"], hosts),
-        cluster_id=backup.cluster.id if backup else None,
+        title=f"{what} {when(copy)}{_ago(copy.written_at)}",
+        revision=stored.revision,
+        position=list(stored.applied),
+        size=os.path.getsize(plain),
+        version=stored.version,
+        alarms=stored.alarms,
+        members=stored.members,
+        loss=_loss(copy, hosts),
+        cluster_id=copy.cluster_id or None,
         path=plain,
+        encryption_keys=copy.encryption_keys,
     )
 
 
@@ -66,38 +147,13 @@ def require_room(folder: str, size: int) -> None:
         )
 
 
-def _find_backup(wish: Wish, hosts: Sequence[Host]) -> Backup:
-    """In a folder of backups, this cluster's newest. A damaged one is refused, never passed over."""
-    folder = wish.source
-    backups = [catalogue.read_backup(folder)] if catalogue.is_backup(folder) else catalogue.backups_in(folder)
-    if not backups:
-        raise RemedyError(f"{folder} holds no backup. To use a plain snapshot, give the path of the file itself.")
-    if ours := [backup for backup in backups if not _other_cluster(backup, hosts)]:
-        return ours[0]
-    if wish.allow_other_cluster and len({backup.cluster.id for backup in backups}) == 1:
-        return backups[0]
-    way = "Give the path of one backup." if wish.allow_other_cluster else _OTHER_CLUSTER
-    raise RemedyError(f"{backups[0].path} is a backup of another cluster: {_other_cluster(backups[0], hosts)}. {way}")
-
-
-def _other_cluster(backup: Backup, hosts: Sequence[Host]) -> str:
-    """An equal id proves nothing, since the same flags always give the same one."""
-    cluster, ids = backup.cluster, known_clusters(hosts)
-    authorities = {host.authority for host in hosts if host.authority}
-    if cluster.authority and authorities and cluster.authority not in authorities:
-        return "its CA is not the one that these hosts trust"
-    if ids and cluster.id not in ids:
-        return f"its cluster id is {cluster.id}, and these hosts know only {', '.join(sorted(ids))}"
-    return "" if ids and cluster.authority in authorities else _other_members(cluster.members, hosts)
-
-
-def _other_members(members: list[Json], hosts: Sequence[Host]) -> str:
-    if any(peers_of(members) & host.known_peers for host in hosts):
-        return ""
-    return f"these hosts know none of its members ({', '.join(sorted(peers_of(members))) or 'it lists none'})"
-
-
 def _plain_snapshot(path: str, identity: str | None, private_folder: str) -> str:
+    plain = _unpacked(path, identity, private_folder)
+    _require_whole(plain, path)
+    return plain
+
+
+def _unpacked(path: str, identity: str | None, private_folder: str) -> str:
     if age.is_encrypted(path):
         if not identity:
             raise RemedyError(f"{path} is encrypted. Give the file with its private key as remedy_restore_identity.")
@@ -134,19 +190,22 @@ def _require_whole(plain: str, path: str) -> None:
             )
 
 
-def _loss(revision: int, hosts: Sequence[Host]) -> str:
-    newer = [host for host in hosts if host.held.get("revision", 0) > revision]
-    if not newer:
-        return "Everything that was written after it is lost."
-    newest = max(newer, key=lambda host: host.held["revision"])
-    return (
-        f"Everything that was written after it is lost. {newest.host} holds later data, up to revision "
-        f"{newest.held['revision']}."
-    )
+def _loss(source: Copy, hosts: Sequence[Host]) -> str:
+    newer = [host.copy for host in hosts if host.copy and lacks(source, host.copy)]
+    later = [copy for copy in newer if source.is_empty or shares_origin(copy, source)]
+    lines = ["Everything that was written after it is lost."]
+    if later:
+        newest = max(later, key=lambda copy: copy.revision)
+        lines.append(f"{newest.host} holds later data, up to revision {newest.revision}.")
+    if other := [f"{copy.host} ({described(copy)})" for copy in newer if copy not in later]:
+        lines.append(f"The other data on {listed(other)} is set aside.")
+    return " ".join(lines)
 
 
 def _ago(moment: float) -> str:
+    if moment > time.time() + CLOCK_SLACK:
+        return ""
     minutes = max(0, time.time() - moment) / 60
     if minutes < 120:
-        return f"{minutes:.0f} min ago"
-    return f"{minutes / 60:.0f} h ago" if minutes < 48 * 60 else f"{minutes / 1440:.0f} days ago"
+        return f" ({minutes:.0f} min ago)"
+    return f" ({minutes / 60:.0f} h ago)" if minutes < 48 * 60 else f" ({minutes / 1440:.0f} days ago)"

@@ -1,94 +1,164 @@
-"""Choose the member whose data a cluster is rebuilt from. Pure."""
+"""Choose the copy on a host that a cluster is rebuilt from. Pure."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ....module_utils._copies.copy import MEMBER, Copy
+from ....module_utils._copies.relations import (
+    Relation,
+    evidence_of,
+    heads,
+    holds,
+    is_stray,
+    is_superseded,
+    lacks,
+    relation,
+    shares_origin,
+)
 from ....module_utils._errors import RemedyError
-from .gate import missed_a_restore
-from .model import Host, Source, names
+from ..._base.tables import listed
+from ..._copies.table import described
+from .model import ChoiceNeededError, Host, Source, names
 
-_NAME_ONE = "Name the one to use in remedy_restore_survivor, or restore from a backup."
+_NAME_ONE = "Name the one to use in remedy_restore_survivor."
+
+
+def missed_a_restore(host: Host, hosts: Sequence[Host]) -> bool:
+    """A host that took part and has the old id again was set up anew since, so its data is not stale."""
+    return host.cluster_id in replaced_clusters(hosts) - replaced_clusters([host]) or any(
+        host.copy and other.copy and is_superseded(host.copy, other.copy) and shares_origin(host.copy, other.copy)
+        for other in hosts
+    )
+
+
+def replaced_clusters(hosts: Sequence[Host]) -> set[str]:
+    return {cluster_id for host in hosts for cluster_id in host.restore.get("replaces", [])}
 
 
 def objection(host: Host, hosts: Sequence[Host]) -> str:
     """Why the host's data is not chosen unless the user names it. Empty if there is no reason."""
-    data = host.held
-    if not data:
-        return "its data is damaged" if host.data else "it has no data"
-    if data["revision"] <= 1:
+    copy = host.copy
+    if not copy or copy.problem:
+        return "its data is damaged" if copy else "it has no data"
+    if copy.is_empty:
         return "its data is empty"
     if missed_a_restore(host, hosts):
         return "its data is from before the last restore"
-    if host.held_otherwise:
+    if host.fenced_by_other:
         return "another playbook has stopped it, to replace or move its data"
-    return "it is a learner" if _is_learner(host) else ""
+    return "it is a learner" if copy.is_learner else ""
 
 
-def choose(hosts: Sequence[Host], named: str | None) -> Source:
-    usable = [host for host in hosts if not objection(host, hosts)]
-    best = _named(hosts, named) if named else _newest(usable, hosts)
-    data = best.held
+def choose(hosts: Sequence[Host], named: str | None, outside: Sequence[Host] = ()) -> Source:
+    """`outside` are hosts of the cluster that are not in the play."""
+    best = _named(hosts, named) if named else _newest(hosts, outside)
+    database_only = not best.log or best.is_learner
     return Source(
-        title=f"the survivor {best.host}",
-        revision=data["revision"],
-        size=data["size"],
-        version=data["version"],
-        alarms=data["alarms"],
-        members=data["members"],
-        loss=_loss(best, usable),
-        cluster_id=data["cluster_id"],
+        title=f"the survivor {best.host}" if best.kind == MEMBER else f"the old data {best.where}",
+        revision=best.revision,
+        position=list(best.applied if database_only else best.end),
+        size=best.size,
+        version=best.version,
+        alarms=best.alarms,
+        members=best.members,
+        loss=_loss(best, hosts, outside),
+        cluster_id=best.cluster_id,
         host=best.host,
+        path=best.path,
+        database_only=database_only,
     )
 
 
-def _position(host: Host) -> tuple[int, int]:
-    """Raft's own order of logs. The commit index lags."""
-    return host.held["term"], host.held["index"]
+def choices(hosts: Sequence[Host]) -> list[Copy]:
+    """The last copy of each history that could be restored."""
+    copies = [copy for host in hosts for copy in host.copies if _is_usable(copy)]
+    current = [copy for copy in copies if copy.kind == MEMBER]
+    copies = [copy for copy in copies if copy in current or all(_is_missed(copy, other) for other in heads(current))]
+    return heads(sorted(copies, key=lambda copy: (copy.kind == MEMBER, not copy.problem, copy.end), reverse=True))
 
 
-def _is_learner(host: Host) -> bool:
-    return any(one["is_learner"] and one["id"] == host.held["member_id"] for one in host.held["members"])
+def _is_usable(copy: Copy) -> bool:
+    return copy.has_writes and copy.witness is not None
 
 
-def _named(hosts: Sequence[Host], named: str) -> Host:
-    host = next((host for host in hosts if named in (host.host, host.name)), None)
+def _named(hosts: Sequence[Host], named: str) -> Copy:
+    name, _colon, path = named.partition(":/")
+    host = next((host for host in hosts if name in (host.host, host.name)), None)
     if host is None:
-        raise RemedyError(f"remedy_restore_survivor: {named} is none of the hosts that were reached: {names(hosts)}.")
-    # A learner cannot elect itself, even alone.
-    if not host.held or _is_learner(host):
-        reason = "it is a learner" if host.held else objection(host, hosts)
-        raise RemedyError(f"{host.host} cannot be restored from: {reason}. Name another, or restore from a backup.")
-    return host
+        raise RemedyError(f"remedy_restore_survivor: {name} is none of the hosts that were reached: {names(hosts)}.")
+    if path:
+        copy = next((copy for copy in host.old_copies if copy.path == f"/{path}".rstrip("/")), None)
+        reason = copy.problem if copy else "no data that was set aside is there"
+    else:
+        copy, reason = host.copy, objection(host, hosts)
+    if not copy or not copy.witness:
+        way = "Name another" if choices(hosts) else "Restore from a backup"
+        raise ChoiceNeededError(f"{named} cannot be restored from: {reason.rstrip('.')}. {way}.", choices(hosts))
+    return copy
 
 
-def _newest(usable: Sequence[Host], hosts: Sequence[Host]) -> Host:
-    if not usable:
+def _newest(hosts: Sequence[Host], outside: Sequence[Host]) -> Copy:
+    fit = [host.copy for host in hosts if host.copy and not objection(host, hosts)]
+    if not fit:
         reasons = "; ".join(f"{host.host}: {objection(host, hosts)}" for host in hosts)
-        way = _NAME_ONE if any(host.held.get("revision", 0) > 1 for host in hosts) else "Restore from a backup."
-        raise RemedyError(f"No host is a survivor ({reasons}). {way}")
-    best = max(usable, key=_position)
-    for host in usable:
-        # Within one history, the newest log has all that any member knows to be committed.
-        if host.held["cluster_id"] != best.held["cluster_id"] or host.held["commit"] > best.held["index"]:
-            raise RemedyError(
-                f"{best.host} and {host.host} hold different histories, as when members were wiped and started "
-                f"anew. {_NAME_ONE}"
-            )
-    if "CORRUPT" in best.held["alarms"]:
-        raise RemedyError(f"The CORRUPT alarm was on, so the newest data, on {best.host}, may be wrong. {_NAME_ONE}")
+        way = _NAME_ONE if choices(hosts) else "Restore from a backup."
+        raise ChoiceNeededError(f"No host is a plain survivor ({reasons}). {way}", choices(hosts))
+    # Raft's own order of logs. The commit index lags.
+    best, *rivals = heads(sorted(fit, key=lambda copy: copy.end, reverse=True))
+    current = [host.copy for host in (*hosts, *outside) if host.copy and not missed_a_restore(host, hosts)]
+    rivals += [copy for copy in current if copy not in fit and _is_usable(copy) and not holds(best, copy)]
+    rivals += [copy for host in hosts for copy in host.old_copies if _is_missed(copy, best)]
+    if rivals:
+        way = _NAME_ONE + " To use a host outside the play, add it." * any(host.copy in rivals for host in outside)
+        raise ChoiceNeededError(f"{_doubt(best, rivals[0])} {way}", [best, *(c for c in choices(hosts) if c != best)])
+    if "CORRUPT" in best.alarms:
+        doubt = f"The CORRUPT alarm was on, so the newest data, on {best.host}, may be wrong."
+        raise ChoiceNeededError(f"{doubt} {_NAME_ONE}", fit)
     return best
 
 
-def _loss(best: Host, usable: Sequence[Host]) -> str:
-    voters = {member["id"] for member in best.held["members"] if not member["is_learner"]}
-    peers = [host for host in usable if host.held["cluster_id"] == best.held["cluster_id"]]
-    if newer := [host for host in peers if _position(host) > _position(best)]:
-        return f"What {names(newer)} holds beyond the log of {best.host} is lost."
-    logs = len(voters & {host.held["member_id"] for host in [best, *peers]})
-    if 2 * logs > len(voters):
-        return f"No acknowledged write is lost: its log is the newest of {logs} of the {len(voters)} voters."
+def _is_missed(old: Copy, current: Copy) -> bool:
+    """Data that was set aside, though the cluster may need it."""
+    if is_stray(old, current) or is_superseded(old, current) or not lacks(current, old):
+        return False
+    return not shares_origin(old, current) or (relation(old, current) is Relation.AHEAD and not old.given_up)
+
+
+def _doubt(best: Copy, rival: Copy) -> str:
+    found = relation(rival, best)
+    if found is Relation.AHEAD:
+        why = "is damaged" if rival.problem else "is no plain survivor"
+        return f"{rival.where} has newer data than {best.where}, but {why}."
+    if found is Relation.UNKNOWN:
+        return f"{best.where} and {rival.where} cannot be shown to hold one history."
+    return f"{best.where} and {rival.where} hold different histories, as when members were wiped and started anew."
+
+
+def _loss(best: Copy, hosts: Sequence[Host], outside: Sequence[Host]) -> str:
+    others = [host.copy for host in (*hosts, *outside) if host.copy and host.copy != best]
+    dropped = [copy for copy in others if copy.has_writes and not holds(best, copy)]
+    dropped += [copy for host in hosts for copy in host.old_copies if copy != best and _is_missed(copy, best)]
+    if dropped:
+        what = listed([f"{copy.where} ({described(copy) if copy.revision else 'damaged'})" for copy in dropped])
+        return f"Writes that only {what} may hold are not restored. That data is kept on its host."
+    if best.problem or best.is_learner or best.kind != MEMBER:
+        part = "database" if best.is_learner or not best.log else "data that can be read"
+        return f"The {part} of {best.where} is kept. Any later write is lost."
+    witnesses = {frozenset(host.peer_urls) for host in hosts if _vouches_for(host, best)} & best.voters
+    share = f"{len(witnesses)} of the {len(best.voters)} voters"
+    if 2 * len(witnesses) > len(best.voters):
+        return f"No acknowledged write is lost: its log is the newest of {share}."
     return (
-        f"Every write that {best.host} holds is kept, but it may have lagged: only {logs} of {len(voters)} voters "
-        "survived, so writes that reached only the others are lost."
+        f"Every write that {best.host} holds is kept, but it may have lagged: only {share} survived, so writes that "
+        "reached only the others are lost."
     )
+
+
+def _vouches_for(host: Host, best: Copy) -> bool:
+    """A member that restarted empty has the same ids, but has forgotten what it acknowledged."""
+    copy = host.copy
+    if not copy or not copy.log or copy.problem or host.fenced_by_other or copy.cluster_id != best.cluster_id:
+        return False
+    evidence = evidence_of(copy, best)
+    return copy == best or (evidence.agreements > 0 and not evidence.conflicts and holds(best, copy))

@@ -17,8 +17,10 @@ from ....module_utils._recovery.site import snapshot_in
 from ..._base.agent import Agent, P, R
 from ..._base.report import Report
 from ..._base.retry import retrying
+from ..._copies.table import SURVIVORS
 from . import gate, planning, stored, survivors
-from .model import SURVIVORS, Json, Wish
+from .look import PROBE_TIMEOUT
+from .model import Host, Json, RestoreOptions
 from .progress import Progress, phases_of
 
 _RECONNECT_PATIENCE = 60.0
@@ -35,7 +37,7 @@ class Transfer(Protocol):
     def download(self, remote: str, local: str) -> None: ...
 
 
-def decide(progress: Progress, wish: Wish, report: Report, private_folder: str) -> None:
+def decide(progress: Progress, options: RestoreOptions, report: Report, private_folder: str) -> None:
     """The gate and the plan. What is known by the time of a refusal stays in the result, for the summary."""
     result, hosts = report.result, progress.reached
     result["run"] = uuid.uuid4().hex[:12]
@@ -43,29 +45,33 @@ def decide(progress: Progress, wish: Wish, report: Report, private_folder: str) 
     if blocking := [(host, error) for host, error in errors if not progress.looks[host].get("unreachable_host")]:
         raise RemedyError("{}: {}".format(*blocking[0]))
     gate.require_one_cluster(hosts)
-    if not wish.source:
+    if not options.source:
         raise RemedyError("Set remedy_restore_from to survivors, a backup, a folder of backups or a snapshot file.")
-    if resumable := planning.interrupted(hosts, wish):
+    if resumable := planning.interrupted(hosts, options):
         plan, hosts = resumable
     else:
         shutil.rmtree(private_folder, ignore_errors=True)
         os.makedirs(private_folder, mode=0o700)
-        if wish.source == SURVIVORS:
-            gate.require_no_quorum(hosts, wish)
-            source = survivors.choose(hosts, wish.survivor)
+        if options.source == SURVIVORS:
+            gate.require_no_quorum(hosts, options)
+            gate.require_no_quorum_outside(progress.outside, options)
+            source = survivors.choose(hosts, options.survivor, progress.outside)
             stored.require_room(private_folder, source.size)
         else:
-            source = stored.open_source(wish, hosts, private_folder)
-        plan = planning.new_plan(result["run"], wish, hosts, source, time.time())
+            source = stored.open_source(options, hosts, private_folder, report)
+        plan = planning.new_plan(result["run"], options, hosts, source, time.time(), progress.outside)
+        gate.require_no_quorum_outside(progress.outside, options, plan.left_out_can_elect)
     result.update(plan=asdict(plan), resumed=bool(resumable), hosts=[host.host for host in hosts])
     if not resumable:
-        gate.require_no_quorum(hosts, wish)
+        gate.require_no_quorum(hosts, options)
         gate.require_fit(hosts, source)
+        gate.require_encryption_keys(source, progress.encryption_keys, options)
     if report.check_mode:
         report.changed = True
         return
-    gate.require_consent(wish)
+    gate.require_consent(options)
     result["phases"] = list(phases_of(plan, bool(resumable)))
+    result["ask_again"] = list(progress.asked_outside) if plan.left_out_can_elect and not resumable else []
 
 
 class HostPhases:
@@ -75,7 +81,7 @@ class HostPhases:
         self,
         name: str,
         progress: Progress,
-        wish: Wish,
+        options: RestoreOptions,
         agent: Agent,
         transfer: Transfer,
         report: Report,
@@ -83,7 +89,7 @@ class HostPhases:
         private_folder: str,
         wait_timeout: float,
     ) -> None:
-        self._name, self._progress, self._wish = name, progress, wish
+        self._name, self._progress, self._options = name, progress, options
         self._agent, self._transfer, self._report = agent, transfer, report
         self._access, self._private_folder, self._wait_timeout = dict(access), private_folder, wait_timeout
         self._plan, self._hosts = progress.plan, progress.hosts
@@ -110,11 +116,13 @@ class HostPhases:
         return self._stop()
 
     def _extract(self) -> Json | None:
-        source = survivors.choose(self._progress.stopped_hosts(), self._wish.survivor)
+        source = survivors.choose(self._progress.stopped_hosts(), self._options.survivor, self._progress.outside)
         if source.host != self._name:
             return None
-        self._report.progress("replaying this member's log in a copy of its data")
-        snapshot = self._call(calls.extract, self._site, self._plan.id, self._wait_timeout)
+        self._report.progress(
+            "copying the database" if source.database_only else "replaying the log in a copy of the data"
+        )
+        snapshot = self._call(calls.extract, self._site, self._plan.id, asdict(source), self._wait_timeout)
         if len(self._hosts) > 1:
             self._report.progress(f"fetching {format_size(snapshot['size'])} for the other hosts")
             self._retrying(lambda: self._transfer.download(snapshot_in(self._plan.id), self._fetched))
@@ -126,19 +134,35 @@ class HostPhases:
             self._begin()
         if source["host"] != self._name:
             self._report.progress(f"receiving {format_size(source['size'])}")
-            self._retrying(lambda: self._transfer.upload(source["path"] or self._fetched, snapshot_in(self._plan.id)))
+            local = self._fetched if source["host"] else source["path"]
+            self._retrying(lambda: self._transfer.upload(local, snapshot_in(self._plan.id)))
         self._report.progress("making the new data beside the old")
-        return self._call(calls.stage, self._site, asdict(self._plan))
+        return self._call(calls.stage, self._site, asdict(self._plan) | {"source": source})
 
     def _stop(self) -> Json | None:
         self._report.progress("stopping the member, and keeping it from starting")
         peers = [url for host in self._hosts if host.host != self._name for url in host.peer_urls]
-        return self._call(calls.hold, self._site, self._plan.id, peers)
+        notes = {"peers": peers, "origin": self._plan.origin}
+        must_not_serve = [] if self._options.allow_rollback else self._host.asked
+        return self._call(calls.hold, self._site, self._plan.id, notes, self._last_restore, self._probe, must_not_serve)
 
     def _switch(self) -> str | None:
+        plan, left_out = self._plan, []
+        if not self._progress.decision["resumed"] and plan.left_out_can_elect:
+            try:
+                gate.require_no_quorum_outside(self._progress.outside_now, self._options, left_out_can_elect=True)
+            except RemedyError as error:
+                raise RemedyError(str(error), refused=True) from None
+            asked = {url for host in self._hosts for url in host.asked}
+            left_out = sorted(asked - {url for host in self._hosts for url in self._client_urls(host)})
         self._report.progress("starting the member on the new data")
         self._report.changed = True
-        return self._call(calls.switch, self._site, asdict(self._plan) | {"source": self._source})
+        return self._call(calls.switch, self._site, asdict(plan) | {"source": self._source}, self._probe, left_out)
+
+    def _client_urls(self, host: Host) -> list[str]:
+        """With the one that the others have guessed from its peer URL."""
+        known = self._progress.looks[host.host]["value"]["client_urls"]
+        return [*known, *calls.client_urls_like(host.endpoint, host.peer_urls)]
 
     def _prove(self) -> Json:
         """Apart from the start, since with few forks no host may wait for quorum before all have started."""
@@ -161,9 +185,7 @@ class HostPhases:
         return outcome
 
     def _revive_kubernetes(self) -> Json:
-        look = self._progress.looks[self._name].get("value", {})
-        ours = {*look.get("client_urls", []), *(host.endpoint for host in self._hosts)}
-        if not ours.intersection(look.get("apiservers", [])):
+        if not self._progress.has_our_apiserver(self._name):
             return {}
         # Under kubelet, all of it has just been restarted with the member.
         restart = self._site.get("member", {}).get("runs_under") != "kubelet"
@@ -177,7 +199,20 @@ class HostPhases:
     def _begin(self) -> None:
         self._report.progress("preparing")
         self._report.changed = True
-        self._call(calls.begin, self._site, self._plan.id, self._retrying(self._transfer.login_uid))
+        self._call(calls.begin, self._site, self._plan.id, self._last_restore, self._retrying(self._transfer.login_uid))
+
+    @property
+    def _host(self) -> Host:
+        return next(host for host in self._hosts if host.host == self._name)
+
+    @property
+    def _last_restore(self) -> str | None:
+        """The one in the host's journal when the plan was made."""
+        return self._host.restore.get("id")
+
+    @property
+    def _probe(self) -> Json:
+        return self._access | {"timeout": PROBE_TIMEOUT}
 
     @property
     def _source(self) -> Json:

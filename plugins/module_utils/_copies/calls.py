@@ -1,0 +1,43 @@
+"""What the controller asks of a host about the copies that it has."""
+
+from __future__ import annotations
+
+import os
+import socket
+from typing import Any
+
+from .._errors import RemedyError
+from .._recovery.examine import copies_at, require_mounted
+from .._recovery.site import DONE, Site
+from .._wire import repeatable, served_by
+from .reading import read_data_dir, read_set_aside
+
+Json = dict[str, Any]
+
+
+@served_by("_copies")
+@repeatable
+def read_holding(member: Json, with_log: bool, every_row: bool) -> Json:
+    """`member` holds the fields of HostMember. A log takes long to read, and a member that serves says where it is."""
+    data_dir = member["data_dir"]
+    if not os.access(data_dir, os.R_OK | os.X_OK) and (os.path.lexists(data_dir) or os.geteuid()):
+        raise RemedyError(f"{data_dir} cannot be read. Use become.")
+    fence: Json = {}
+    restore: Json = {}
+    if os.geteuid() == 0 and member["runs_under"] in ("systemd", "kubelet") and member["unit"]:
+        site = Site({"member": member})
+        if with_log:
+            require_mounted(site)
+        copy, set_aside = copies_at(site, with_log, every_row)
+        fence, restore = site.place.fence.read() or {}, site.restore
+    else:
+        copy, set_aside = read_data_dir(data_dir, with_log, every_row), read_set_aside(data_dir, every_row=every_row)
+    is_unfinished = restore and restore["step"] != DONE and copy and copy.cluster_id == restore["cluster_id"]
+    return {
+        "hostname": socket.gethostname(),
+        "copy": copy and copy.as_json(),
+        "set_aside": [one.as_json() for one in set_aside],
+        "fenced_by": "restore" if "restore" in fence else "another playbook" if fence else "",
+        "fence_peers": fence.get("peers", []),
+        "unfinished_restore": restore["origin"] if is_unfinished else fence.get("origin", ""),
+    }

@@ -1,0 +1,75 @@
+"""Look at what the task's host has of its cluster's data."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from ...module_utils._copies.calls import read_holding
+from ...module_utils._copies.copy import Copy, Position
+from ...module_utils._errors import RemedyError
+from ...module_utils._quantities import MIB
+from .._copies.holding import Holding
+from .._model.cluster import Cluster, Member
+from .._model.installation import Installation
+from .._routes.etcd import Route
+from .._routes.host import HostRoute
+from .installation import require_one_directory
+
+_SMALL = 8 * MIB
+
+
+def look_at_holding(route: Route, cluster: Cluster | None) -> Holding:
+    """`cluster` is what the host sees, if anything."""
+    installation = _installation(route, cluster)
+    if installation is None or not isinstance(route, HostRoute):
+        seen = cluster and cluster.has_quorum and as_served(Copy(), cluster, cluster.serving[0])
+        return Holding("", serving=bool(seen), copy=seen or None, unknown="no member's files are here")
+    own = next((member for member in (cluster.members if cluster else ()) if installation.runs(member)), None)
+    serving = bool(own and own.serves_reads)
+    # Counting keys reads every row, which a large database in use does not hold still for.
+    every_row = not (own and serving) or own.db_size < _SMALL
+    found: dict[str, Any]
+    try:
+        require_one_directory(installation)
+        if not installation.data_dir:
+            raise RemedyError("Its data directory exists only inside its container.")
+        found = route.agent(read_holding, installation.for_host(), not serving, every_row)
+    except RemedyError as error:
+        found = {"unknown": str(error)}
+    holding = replace(
+        Holding.from_json("", found),
+        name=installation.name,
+        unit=installation.unit or "",
+        peer_urls=installation.peer_urls,
+        configured=list(installation.initial_cluster.values()),
+        running=bool(installation.pid),
+        serving=serving,
+    )
+    if cluster and own and serving:
+        readable = holding.copy if holding.copy and holding.copy.witness else Copy()
+        holding = replace(holding, copy=as_served(readable, cluster, own))
+    return holding
+
+
+def as_served(copy: Copy, cluster: Cluster, member: Member) -> Copy:
+    """A member's files lag behind what it serves."""
+    fields = ("id", "name", "peer_urls", "client_urls", "is_learner")
+    return replace(
+        copy,
+        cluster_id=cluster.id,
+        member_id=member.id,
+        members=[{field: one.as_result()[field] for field in fields} for one in cluster.members],
+        revision=max(copy.revision, member.revision),
+        applied=Position(member.raft_term, max(copy.applied.entry, member.raft_index)),
+        problem="",
+    )
+
+
+def _installation(route: Route, cluster: Cluster | None) -> Installation | None:
+    if not isinstance(route, HostRoute):
+        return None
+    if cluster is None:
+        return route.chosen
+    own = [one for one in route.installations() if any(map(one.runs, cluster.members))]
+    return route.chosen if route.chosen in own else next(iter(own), route.chosen)
