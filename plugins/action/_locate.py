@@ -21,6 +21,7 @@ from ..plugin_utils._fleet import variables
 from ..plugin_utils._kubernetes.node import default_kubeconfig
 from ..plugin_utils._kubernetes.objects import path_of
 from ..plugin_utils._leases.steps import tunable_manifests
+from ..plugin_utils._members.holding import without_files
 from ..plugin_utils._members.local import LocalMember
 from ..plugin_utils._members.stock import take_stock
 from ..plugin_utils._metrics.textfile import require_writable
@@ -88,6 +89,8 @@ class ActionModule(EtcdAction):
         seems_whole = cluster.fault_tolerance and len(cluster.serving) == len(cluster.members)
         if not seems_whole or (self.options["copies"] and (backups or "discovery" in result)):
             result.update(take_stock(self.etcd, cluster, backups))
+        else:
+            result["holding"] = without_files(cluster).as_json()
         if self.options["upkeep"] or result.get("variables", {}).get("metrics_dir"):
             self._look_at_upkeep(cluster)
 

@@ -67,12 +67,12 @@ options:
     description:
       - The name of a backup that failed for a lost history. It accepts that loss, and no later one.
     type: str
-    version_added: 1.2.0
+    version_added: 2.0.0
   holders:
     description: Copies on the cluster's hosts that have what the serving members lack. The role fills this in.
     type: list
     elements: dict
-    version_added: 1.2.0
+    version_added: 2.0.0
   host_files:
     description: Files from other hosts, to go in the backup too. The role fills this in.
     type: list
@@ -161,7 +161,7 @@ history_lost:
   description: Whether the cluster lacks writes that an earlier backup, or one of its hosts, has. The task then fails.
   type: bool
   returned: when a backup was taken or found
-  version_added: 1.2.0
+  version_added: 2.0.0
 removed:
   description: The backups that O(keep) removed.
   type: list

@@ -40,7 +40,7 @@ options:
     description: Remove the member although it has writes that the cluster lacks.
     type: bool
     default: false
-    version_added: 1.2.0
+    version_added: 2.0.0
   wait_timeout:
     description: The bound on each wait.
     type: str

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.lab.ansible import Ansible, step
-from tests.lab.client import fill
+from tests.lab.client import EtcdError, fill
 from tests.lab.control_plane import ControlPlane
 from tests.lab.loopback import Cluster
 from tests.lab.waiting import wait_for
@@ -193,6 +193,44 @@ def test_a_member_that_differs_is_not_copied_and_the_last_good_backup_stays(back
         alone = Ansible().tasks([backup(cluster, "alone", keep=1)])
         assert alone["alone"].get("confirmed") is False, alone.output
         assert set(dest.iterdir()) == {own_copy, *paths(run, "good"), *paths(alone, "alone")}
+
+
+def test_a_cluster_that_came_back_empty_fails_its_backup_until_that_is_accepted(backup, dest, tmp_path):
+    sealed = {"recipients": [new_identity(tmp_path / "identity")], "keep": 1}
+    with Cluster(1, "3.5") as cluster:
+        (member,) = cluster.members
+        for number in range(10):
+            member.client.put(f"/key/{number}", f"precious {number}")
+        (good,) = paths(Ansible().tasks([backup(cluster, "good", **sealed)]), "good")
+        member.kill()
+        shutil.rmtree(member.data_dir)
+        cluster.heal()
+        for number in range(20):
+            member.client.put(f"/key/{number}", f"new {number}")
+
+        tasks = [backup(cluster, "plan", True, **sealed), backup(cluster, "recent", max_age="1h", **sealed)]
+        lost = Ansible().tasks([*tasks, backup(cluster, "again", **sealed)])
+        assert [(one.failed, one.get("history_lost"), good.name in one.msg) for one in lost.results] == [
+            (True,) * 3
+        ] * 3
+        assert set(dest.iterdir()) == {good, Path(lost["again"]["path"])}
+
+        accepted = backup(cluster, "accepted", accept_history=lost["again"]["path"], **sealed)
+        run = Ansible().tasks([accepted, backup(cluster, "next", **sealed)])
+    assert set(dest.iterdir()) == {good, *paths(run, "next")}
+    assert str(good) in run["next"].warnings
+
+
+@pytest.mark.long
+def test_pruning_goes_on_after_a_node_is_replaced(backup, dest):
+    with Cluster(1, "3.5") as cluster:
+        (first,) = cluster.members
+        first.client.put("/kept", "x")
+        Ansible().tasks([backup(cluster, "before")])
+        second = cluster.add_learner("second")
+        wait_for(lambda: first.client.call("cluster/member/promote", ID=second.id), "promotion", ignore=EtcdError)
+        run = Ansible().tasks([backup(cluster, "after", keep=1)])
+    assert set(dest.iterdir()) == paths(run, "after")
 
 
 @pytest.mark.parametrize("fault", ["does not restore", "restores other data"])

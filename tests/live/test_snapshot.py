@@ -186,6 +186,8 @@ def test_a_cluster_that_came_back_empty_does_not_prune_what_it_lost(tmp_path):
         member.kill()
         shutil.rmtree(member.data_dir)
         cluster.heal()
+        for number in range(5):  # so that its revision does not give it away
+            member.client.put(f"/new/{number}", "x")
         empty = Ansible().task("snapshot", options)
     assert set(map(str, tmp_path.iterdir())) == {full["path"], empty["path"]}
     assert full["path"] in empty.warnings

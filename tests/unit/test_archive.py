@@ -1,4 +1,4 @@
-"""Finding and opening backups: what is wrong is named, and nothing stays behind in the clear."""
+"""Finding and opening backups: what is wrong is named."""
 
 import io
 import json
@@ -34,15 +34,12 @@ def make_backup(folder, name, taken_at, cluster=CLUSTER):
 
 
 @pytest.fixture
-def sealed(tmp_path, monkeypatch):
-    (tmp_path / "tmp").mkdir()
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "tmp"))
+def sealed(tmp_path):
     identity = x25519.Identity.generate()
     (tmp_path / "identity").write_text(f"\ufeff# created today\r\n{identity}\r\n")
     with open(tmp_path / "snapshot.db.age", "wb") as target:
         age.encrypt(io.BytesIO(CONTENT), target, [identity.to_public()])
-    yield tmp_path / "snapshot.db.age"
-    assert list((tmp_path / "tmp").iterdir()) == []
+    return tmp_path / "snapshot.db.age"
 
 
 def test_the_last_backup_is_this_clusters_newest_that_is_all_there(tmp_path):
@@ -51,6 +48,7 @@ def test_the_last_backup_is_this_clusters_newest_that_is_all_there(tmp_path):
     make_backup(tmp_path, "look-alike", 300, replace(CLUSTER, authority="theirs"))
     make_backup(tmp_path, ".unfinished", 400)
     os.remove(f"{make_backup(tmp_path, 'emptied', 500).path}/snapshot.db")
+    make_backup(tmp_path, "dated in the future", 4e9)
     (tmp_path / "notes.txt").write_text("mine")
     one_node_replaced = replace(CLUSTER, members=[member(1), member(2), member(4)])
     assert catalogue.last_backup(str(tmp_path), one_node_replaced) == wanted
@@ -86,9 +84,9 @@ def test_an_altered_file_fails_verification(tmp_path):
         opening.verify(backup)
 
 
-def test_a_decrypted_copy_is_private(sealed):
-    with opening.in_the_clear(str(sealed), str(sealed.with_name("identity"))) as path, open(path, "rb") as file:
-        assert (file.read(), os.stat(path).st_mode & 0o777) == (CONTENT, 0o600)
+def test_an_identity_file_as_windows_saves_it_opens_a_backup(sealed):
+    age.decrypt(str(sealed), clear := io.BytesIO(), str(sealed.with_name("identity")))
+    assert clear.getvalue() == CONTENT
 
 
 @pytest.mark.parametrize(
@@ -101,9 +99,6 @@ def test_what_cannot_be_decrypted(sealed, fault, words):
         sealed.write_bytes(sealed.read_bytes()[:-1000])
     else:
         identity.write_text(str(other if fault == "other key" else other.to_public()))
-    with (
-        pytest.raises(RemedyError, match=words) as caught,
-        opening.in_the_clear(str(sealed), None if fault == "no key" else str(identity)),
-    ):
-        pass
+    with pytest.raises(RemedyError, match=words) as caught:
+        age.decrypt(str(sealed), io.BytesIO(), None if fault == "no key" else str(identity))
     assert "AGE-SECRET" not in str(caught.value)

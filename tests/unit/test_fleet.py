@@ -81,6 +81,13 @@ def test_a_member_that_a_rejoin_removed_stays_with_its_cluster():
     assert clusters(located) == [("a2", "a3", "lost"), ("b2",)]
 
 
+def test_a_member_that_founded_a_cluster_of_its_own_stays_with_the_others_and_does_not_lead_them():
+    founder = look(1, cluster_id="other", members=look(1)["members"][:1])
+    located = {"a1": founder, "a2": look(2, healthy=False), "a3": look(3, healthy=False), "b1": look(1, network="b")}
+    assert (clusters(located), places(located, {})["a1"]["coordinator"]) == ([("a1", "a2", "a3"), ("b1",)], "a2")
+    assert ("a1",) in clusters(located | {"a1": founder | {"authority": "another"}})
+
+
 def test_hosts_of_a_cluster_that_is_down_are_grouped_by_their_configuration():
     located = {
         "gone": UNREACHABLE | {"address": "a3"},
@@ -158,19 +165,20 @@ def test_work_on_each_members_host_tells_whom_it_missed(third, words, failing):
 )
 def test_the_host_of_a_rejoin(replace, remove, host, words):
     located = {"a1": look(1), "a2": down(2), "a3": UNREACHABLE, "bare": NO_ETCD}
-    target = find_target(located, ["a1"], replace, remove)
+    target = find_target(located, places(located, {}), replace, remove, [])
     assert target["host"] == host
     assert words in target["problem"]
 
 
 def test_a_name_that_two_clusters_have_is_removed_from_neither():
-    target = find_target({"a1": look(1), "b1": look(1, network="b")}, ["a1", "b1"], "", "etcd-3")
+    located = {"a1": look(1), "b1": look(1, network="b")}
+    target = find_target(located, places(located, {}), "", "etcd-3", [])
     assert (target["host"], "--limit" in target["problem"]) == (None, True)
 
 
 def test_a_rejoin_of_a_host_without_its_manifest_fails():
     located = {"a1": NO_ETCD, "a2": look(2, members=[])}
-    target = {"_remedy_target": find_target(located, ["a2"], "a1", "")}
+    target = {"_remedy_target": find_target(located, places(located, {}), "a1", "", [])}
     text, failing = finish(located, rejoin_outcome.outcome, {"a2": target}, role="rejoin", replace_member="a1")
     assert "FAILED: a1 cannot be rejoined" in text
     assert failing == ["a2"]

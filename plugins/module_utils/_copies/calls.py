@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import socket
+import time
 from typing import Any
 
 from .._errors import RemedyError
@@ -36,6 +37,7 @@ def read_holding(member: Json, with_log: bool, every_row: bool) -> Json:
     return {
         "hostname": socket.gethostname(),
         "copy": copy and copy.as_json(),
+        "idle_for": time.time() - copy.written_at if copy else 0,
         "set_aside": [one.as_json() for one in set_aside],
         "fenced_by": "restore" if "restore" in fence else "another playbook" if fence else "",
         "fence_peers": fence.get("peers", []),

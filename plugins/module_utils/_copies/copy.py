@@ -48,6 +48,8 @@ class Branch:
     revision: int
     position: Position
     replaces: tuple[str, ...]
+    # By the controller's clock, like a backup's date. 0 where it was not recorded.
+    restored_at: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -145,7 +147,7 @@ class Copy:
 
 
 def branch_from_json(data: Mapping[str, Any]) -> Branch:
-    return Branch(data["cluster_id"], data["revision"], Position(*data["position"]), tuple(data["replaces"]))
+    return Branch(**{**data, "position": Position(*data["position"]), "replaces": tuple(data["replaces"])})
 
 
 def urls_of(member: Mapping[str, Any]) -> frozenset[str]:

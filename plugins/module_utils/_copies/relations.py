@@ -58,7 +58,11 @@ def shares_origin(copy: Copy, other: Copy) -> bool:
 
 def is_superseded(copy: Copy, by: Copy) -> bool:
     """A restore, which had the user's consent, has put the other in its place."""
-    return copy.cluster_id != by.cluster_id and copy.cluster_id in by.replaced_clusters
+    restore = next((branch for branch in by.branches if copy.cluster_id in branch.replaces), None)
+    if restore is None or copy.cluster_id == by.cluster_id:
+        return False
+    # Members that it left out can have gone on as a cluster, and that can have been backed up.
+    return not (copy.kind == BACKUP and 0 < restore.restored_at < copy.written_at)
 
 
 def is_stray(copy: Copy, cluster: Copy) -> bool:

@@ -79,6 +79,12 @@ class Evidence:
         return len(self.other_value | self.other_write)
 
     @property
+    def begins_alike(self) -> bool:
+        """The oldest write that could be compared is the same in both, but perhaps for its value."""
+        revisions = [revision for revision in self.equal | self.other_value | self.other_write if revision > 0]
+        return bool(revisions) and min(revisions) not in self.other_write
+
+    @property
     def agreements(self) -> int:
         return len((self.equal | self.continued) - self.other_value - self.other_write)
 

@@ -75,7 +75,11 @@ def observe(connect: Callable[[str], Client], endpoints: list[str], known: list[
     if not {int(member["ID"]) for member in listing} <= {_member_id(probe) for probe in given}:
         start(url for member in listing for url in _client_urls(member))
     # A member that is cut off can serve an old list. The leader's was read after a quorum check.
-    listing = next((probe.result()["members"] for probe in probes.values() if "members" in probe.result()), listing)
+    leaders = [probe.result()["members"] for probe in probes.values() if "members" in probe.result()]
+    # A member that has founded a cluster of its own leads too, and lists only itself.
+    asked = {_member_id(probe) for probe in given} - {None}
+    fitting = [members for members in leaders if asked <= {int(member["ID"]) for member in members}]
+    listing = max(fitting, key=len, default=listing)
     complete = {int(member["ID"]) for member in listing} <= {_member_id(probe) for probe in given}
     if not complete:
         start(url for member in listing for url in _client_urls(member))

@@ -93,7 +93,13 @@ def stage(site: Site, plan: Mapping[str, Any]) -> str:
         # A token of its own gives a cluster id of its own, so the old members are refused.
         token = WORK_PREFIX + plan["id"]
         source, name, members = plan["source"], site.member.name, plan["members"]
-        parent = Branch(source["cluster_id"] or "", source["revision"], Position(*source["position"]), plan["replaces"])
+        parent = Branch(
+            source["cluster_id"] or "",
+            source["revision"],
+            Position(*source["position"]),
+            plan["replaces"],
+            plan["made_at"],
+        )
         with site.tools() as tools:
             data.build(tools, snapshot, staged, name, members, token, plan["revision"], plan["tool_bumps"], parent)
         _hand_over(staged, site.place.path)

@@ -43,7 +43,7 @@ def _history_lost(run: ClusterRun, result: Result) -> Outcome:
     steps = [f"Find the data, and the command that brings it back:\n{diagnose}"]
     if run.check_mode:
         return Outcome(next_steps=steps)
-    given = {name: run.variables[name] for name in _REPEATED if run.variables.get(name)}
+    given = {name: value for name, value in run.variables.items() if name in _REPEATED and value}
     accept = run.commands.playbook("backup", **given, backup_accept_history=posixpath.basename(result["path"]))
     return Outcome(
         done=[f"Backup: {result['path']}", f"Only if the loss is meant, accept it:\n{accept}"], next_steps=steps

@@ -24,6 +24,9 @@ class Holding:
     # None if it has no data, or if `unknown` says why that cannot be told.
     copy: Copy | None = None
     unknown: str = ""
+    # By the controller's clock: when it was read, and when its database was last written.
+    read_at: float = 0.0
+    written_at: float = 0.0
     set_aside: list[Copy] = field(default_factory=list)
     # What keeps its member from starting: a restore, or another playbook.
     fenced_by: str = ""

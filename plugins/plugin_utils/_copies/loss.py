@@ -22,6 +22,9 @@ from .._base.tables import listed
 from .holding import Holding, holdings_of
 from .table import SURVIVORS, described, source_variables
 
+# Seconds by which a database can trail what its member serves.
+_COMMIT_LAG = 2.0
+
 
 @dataclass(frozen=True)
 class Loss:
@@ -56,9 +59,10 @@ def loss_in(looks: Mapping[str, Mapping[str, Any]]) -> Loss | None:
 
 def copies_in(looks: Mapping[str, Mapping[str, Any]]) -> list[Copy]:
     """For a table. A host without data has an empty row."""
-    holdings = holdings_of(looks)
-    members = [one.copy or Copy(host=one.host, problem=one.unknown or "it has no data") for one in holdings]
-    return [*members, *(copy for one in holdings for copy in one.set_aside if not copy.given_up), *_backups_in(looks)]
+    members = [one.copy or Copy(host=one.host, problem=one.unknown or "it has no data") for one in holdings_of(looks)]
+    loss = loss_in(looks)
+    stored = [copy for copy in (loss.holders if loss else ()) if copy.kind == SET_ASIDE]
+    return [*members, *stored, *_backups_in(looks)]
 
 
 def _backups_in(looks: Mapping[str, Mapping[str, Any]]) -> list[Copy]:
@@ -76,7 +80,7 @@ def find_loss(holdings: Sequence[Holding], backups: Sequence[Copy], accepted: se
     cluster = _serving_copy(holdings)
     if cluster is None:
         return _without_quorum(holdings, stored)
-    members = [one.copy for one in holdings if one.copy and _has_what_is_lost(one, one.copy, cluster)]
+    members = [one.copy for one in holdings if one.copy and _has_what_is_lost(one, one.copy, cluster, holdings)]
     holders = [copy for copy in members if copy.label not in accepted]
     holders += [copy for copy in stored if _is_earlier_history(copy, cluster)]
     return _of_history(holdings, cluster, holders) if holders else _of_a_member(holdings, cluster)
@@ -100,30 +104,34 @@ def _is_earlier_history(copy: Copy, cluster: Copy) -> bool:
     return relation(copy, cluster) is Relation.AHEAD or not shares_origin(copy, cluster)
 
 
-def _has_what_is_lost(holding: Holding, copy: Copy, cluster: Copy) -> bool:
+def _has_what_is_lost(holding: Holding, copy: Copy, cluster: Copy, holdings: Sequence[Holding]) -> bool:
     if holding.fenced_by or not _is_earlier_history(copy, cluster):
         return False
-    if _is_listed(copy, cluster) and not cluster.is_empty:
-        evidence = evidence_of(copy, cluster)
-        # Hosts are read one after the other, so a member that follows the leader can seem to be ahead of it.
-        follows = holding.serving or copy.end.term >= cluster.applied.term or (holding.running and evidence.agreements)
-        is_damaged = holding.serving and not evidence.other_write and evidence.conflicts <= evidence.agreements + 1
-        return not (is_damaged or (follows and not evidence.conflicts))
-    return True
-
-
-def _is_listed(copy: Copy, cluster: Copy) -> bool:
     is_member = any(member["id"] == copy.member_id for member in cluster.members)
-    return is_member and copy.cluster_id == cluster.cluster_id
+    if not is_member or copy.cluster_id != cluster.cluster_id:
+        return True
+    if holding.serving:
+        # Raft takes two logs for one where their terms happen to match. The older directory has the real data.
+        others = [one.copy for one in holdings if one.serving and one.copy and not _differs(one.copy, cluster)]
+        return _differs(copy, cluster) and copy.began_at < min(other.began_at for other in others)
+    # Hosts are read one after the other, so a member that was still being written to can seem to be ahead.
+    last_read = max(one.read_at for one in holdings if one.serving)
+    return bool(evidence_of(copy, cluster).conflicts) or holding.written_at < last_read - _COMMIT_LAG
+
+
+def _differs(copy: Copy, cluster: Copy) -> bool:
+    """From the start, and by more than an altered value."""
+    evidence = evidence_of(copy, cluster)
+    return not shares_origin(copy, cluster) and (bool(evidence.other_write) or evidence.conflicts > 1)
 
 
 def _of_history(holdings: Sequence[Holding], cluster: Copy, holders: list[Copy]) -> Loss:
     serving = [one.host for one in holdings if one.serving and one.copy not in holders]
     source = _the_real_one(holders)
-    went_back = all(shares_origin(copy, cluster) for copy in holders)
-    what = "went back to older data" if went_back else "restarted empty"
+    what = "went back to older data" if all(shares_origin(copy, cluster) for copy in holders) else "restarted empty"
     verb = "is" if len(serving) == 1 else "are"
-    opening = f"The cluster has lost its data: {listed(serving)} {what}, and {verb} at {described(cluster)}."
+    state = f"{listed(serving)} {what}, and {verb} at" if cluster.witness else "it has gone back to"
+    opening = f"The cluster has lost its data: {state} {described(cluster)}."
     return _way_back(opening, holdings, source, holders, serving)
 
 
@@ -245,7 +253,8 @@ def _member_trouble(holding: Holding, cluster: Copy) -> str:
         is_in_the_way = holding.running or is_listed or lacks(cluster, copy)
         return "has data that a restore has replaced" if is_in_the_way else ""
     if holding.serving:
-        return ""
+        has_begun_anew = copy and (evidence := evidence_of(copy, cluster)).other_write and not evidence.begins_alike
+        return "has lost its data, and has gone on from other data" if has_begun_anew else ""
     if copy is None or (copy.is_empty and cluster.has_writes):
         # One that has just been added has no log until the leader's snapshot is in.
         is_joining = holding.running and copy is not None and not copy.end.entry

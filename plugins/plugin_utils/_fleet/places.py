@@ -88,14 +88,15 @@ def _by_members(looks: Mapping[str, Look], names: Mapping[str, str]) -> list[lis
 def _reunited(groups: list[list[str]], looks: Mapping[str, Look], names: Mapping[str, str]) -> list[list[str]]:
     """Members that restarted empty see a cluster of their own, but others still list their addresses."""
     own = {host: _own_urls(look) for host, look in looks.items()}
+    listed = {host: _listed_urls(look) for host, look in looks.items()}
 
     def may_be_one(host: str, other: str) -> bool:
         pairs = [(names.get(host), names.get(other)), (looks[host].get("authority"), looks[other].get("authority"))]
         return not any(ours and theirs and ours != theirs for ours, theirs in pairs)
 
     def lists(host: str, other: str) -> bool:
-        has_clone = any(own[other] & own[third] and may_be_one(other, third) for third in looks if third != other)
-        return not has_clone and bool(own[other] & _listed_urls(looks[host]))
+        clones = (third for third in looks if third != other and own[other] & own[third] and may_be_one(other, third))
+        return bool(own[other] & listed[host]) and not any(clones)
 
     merged: list[list[str]] = []
     for group in groups:

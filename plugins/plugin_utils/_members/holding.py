@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import replace
 from typing import Any
 
@@ -23,13 +24,13 @@ def look_at_holding(route: Route, cluster: Cluster | None) -> Holding:
     """`cluster` is what the host sees, if anything."""
     installation = _installation(route, cluster)
     if installation is None or not isinstance(route, HostRoute):
-        seen = cluster and cluster.has_quorum and as_served(Copy(), cluster, cluster.serving[0])
-        return Holding("", serving=bool(seen), copy=seen or None, unknown="no member's files are here")
+        return without_files(cluster)
     own = next((member for member in (cluster.members if cluster else ()) if installation.runs(member)), None)
     serving = bool(own and own.serves_reads)
     # Counting keys reads every row, which a large database in use does not hold still for.
     every_row = not (own and serving) or own.db_size < _SMALL
     found: dict[str, Any]
+    read_at = time.time()
     try:
         require_one_directory(installation)
         if not installation.data_dir:
@@ -37,6 +38,7 @@ def look_at_holding(route: Route, cluster: Cluster | None) -> Holding:
         found = route.agent(read_holding, installation.for_host(), not serving, every_row)
     except RemedyError as error:
         found = {"unknown": str(error)}
+    written_at = time.time() - found.pop("idle_for", 0)
     holding = replace(
         Holding.from_json("", found),
         name=installation.name,
@@ -45,11 +47,19 @@ def look_at_holding(route: Route, cluster: Cluster | None) -> Holding:
         configured=list(installation.initial_cluster.values()),
         running=bool(installation.pid),
         serving=serving,
+        read_at=read_at,
+        written_at=written_at,
     )
     if cluster and own and serving:
         readable = holding.copy if holding.copy and holding.copy.witness else Copy()
         holding = replace(holding, copy=as_served(readable, cluster, own))
     return holding
+
+
+def without_files(cluster: Cluster | None) -> Holding:
+    """No more than the members answer."""
+    copy = as_served(Copy(), cluster, cluster.serving[0]) if cluster and cluster.has_quorum else None
+    return Holding("", serving=bool(copy), copy=copy, unknown="no member's files were read")
 
 
 def as_served(copy: Copy, cluster: Cluster, member: Member) -> Copy:

@@ -56,7 +56,8 @@ def objection(copy: Copy, cluster: Copy, follows: bool, is_corrupt: bool) -> str
     # Damage alters values, or shifts later writes. A member of another history differs from the start.
     only_values = bool(evidence.other_value) and not evidence.other_write
     is_one_value = only_values and evidence.conflicts == 1
-    if is_member and (follows or is_corrupt) and (shares_origin(copy, cluster) or is_one_value):
+    began_as_one = evidence.begins_alike and (shares_origin(copy, cluster) or is_one_value)
+    if is_member and (follows or is_corrupt) and began_as_one:
         return ""
     if is_member and only_values and shares_origin(copy, cluster) and copy.revision in evidence.equal:
         return ""

@@ -42,7 +42,7 @@ def find_peers(installation: Installation, remembered: Iterable[str], looks: Ite
     for look in looks:
         others = [one for one in look["members"] if not own & set(one["peer_urls"]) and not one["is_learner"]]
         # A restore leaves out a host, and kubeadm's first node lists no other. Then the roles' grouping must do.
-        if others and (look["is_own"] or known & {url for one in look["members"] for url in one["peer_urls"]}):
+        if others and (look.get("is_own") or known & {url for one in look["members"] for url in one["peer_urls"]}):
             entry = (look["cluster_id"], *sorted(filter(None, map(_address_from_afar, others))))
             found.add(entry)
             led |= {entry} if any(one.get("is_leader") for one in others) else set()

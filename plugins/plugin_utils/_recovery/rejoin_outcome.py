@@ -57,7 +57,7 @@ def outcome(run: ClusterRun) -> Outcome:
 
 
 def _refused(run: ClusterRun, copies: list[Copy], having: list[str], way_back: str, failure: str = "") -> Outcome:
-    given = {name: run.variables[name] for name in ("replace_member", "remove_member") if run.variables[name]}
+    given = {name: one for name, one in run.variables.items() if name in ("replace_member", "remove_member") and one}
     discard = run.commands.playbook("rejoin", **given, discard_data_of=",".join(having))
     is_stopped = any(result.get("changed") for result in run.results)
     return Outcome(

@@ -31,4 +31,4 @@ argument_specs:
       remedy_backup_accept_history:
         description: The name of a backup that failed for a lost history. It accepts that loss, and no later one.
         type: str
-        version_added: 1.2.0
+        version_added: 2.0.0

@@ -23,4 +23,4 @@ argument_specs:
         type: list
         elements: str
         default: []
-        version_added: 1.2.0
+        version_added: 2.0.0

@@ -37,4 +37,4 @@ argument_specs:
         description: Further consent to restore objects that are encrypted with a key which an apiserver lacks.
         type: bool
         default: false
-        version_added: 1.2.0
+        version_added: 2.0.0

@@ -67,6 +67,17 @@ def wipe_while_running(host):
     host.signal("KILL", *host.pids("etcd"))
 
 
+@contextlib.contextmanager
+def cut_off(host):
+    """From the other hosts, but not from the controller."""
+    others = [other.address for other in host.lab.hosts if other is not host]
+    host.run("; ".join(f"ip route add blackhole {address}" for address in others))
+    try:
+        yield
+    finally:
+        host.run("ip route flush type blackhole")
+
+
 def restart_empty(lab):
     """node3 is down, and the others come back without their data: on kubeadm node1 alone, else node1 and node2."""
     first, second, third = lab.hosts
@@ -94,12 +105,12 @@ def diagnose(lab, variables=None):
     """The findings that need action, and the run."""
     given = {"sample": "1s", "report_dir": "", **(variables or {})}
     run = lab.ansible.playbook("remedy.etcd.diagnose", {f"remedy_{k}": v for k, v in given.items()}, args=["-T", "5"])
-    assert len(run.of("diagnose")) == 1, run.output
+    assert [result.failed for result in run.of("diagnose")] == [False], run.output
     return [finding for finding in run.of("diagnose")[0]["findings"] if finding["severity"] != "info"], run
 
 
 def follow_the_diagnosis(lab, variables=None):
-    """Run what the first finding prints, and no more. Where that asks for a choice, take its first. Returns the runs."""
+    """Run what the first finding prints. Where that asks for a choice, take its first. Returns it, and the runs."""
     findings, run = diagnose(lab, variables)
     assert findings, run.output
     (command,) = commands_in([findings[0]["remedy"]]) or [None]

@@ -7,6 +7,7 @@ import pytest
 from tests.lab.hosts.disasters import (
     commands_in,
     crash,
+    cut_off,
     diagnose,
     follow_the_diagnosis,
     forget_restores,
@@ -344,10 +345,17 @@ def test_only_kubeadms_first_node_restarts_empty(new_kubeadm_lab, once_restored)
     writes = written(lab)
     if once_restored:
         restore(lab, "survivors", {"allow_rollback": True}).succeeded()
-    wipe_while_running(lab["node1"])
-    eventually("a cluster of one", lambda: len(lab.etcd.members()) == 1 or "panic" in lab["node1"].etcd_log())
-    eventually("the others' leader", lambda: lab.client(lab["node2"]).put("/after", "x"))
+    first, *others = lab.hosts
+    # Where the ids are the same, the leader may send it a snapshot at any moment, and so end the disaster by itself.
+    with cut_off(first):
+        wipe_while_running(first)
+        eventually("a cluster of one", lambda: len(lab.etcd.members()) == 1 and lab.etcd.put("/stray", "x"))
+        eventually("the others' leader", lambda: all(lab.client(host).put("/after", "x") for host in others))
+        status, (findings, _run) = summary(playbook(lab, "status")), diagnose(lab)
 
-    assert "NOT HEALTHY" in summary(playbook(lab, "status"))
-    end_by(lab, "data_lost", "rejoin", "node1 has lost its data", "on node2 and node3")
+    assert (status.count("== "), "NOT HEALTHY" in status, findings[0]["id"]) == (1, True, "data_lost"), status
+    assert "node1 has lost its data" in findings[0]["summary"]
+    (command,) = commands_in([findings[0]["remedy"]])
+    lab.ansible.as_typed(command).succeeded()
     writes.assert_back(lab)
+    assert lab.etcd.get("/stray") is None

@@ -87,11 +87,11 @@ def test_a_lone_survivor_brings_back_what_it_held_although_the_first_run_is_kill
         wait_for(lambda: len(load.acknowledged) > 50, "writes")
         lose_quorum(lab, survivor)
     before = on_each(lab.hosts, state_of)
-    assert "Next: Find the cause" in summary(lab.ansible.playbook("remedy.etcd.status"))
+    assert f"The data is on {survivor.name}" in summary(lab.ansible.playbook("remedy.etcd.status"))
 
     checked = restore(lab, "survivors", {"allow_data_loss": False}, check=True).succeeded()
     assert checked.changed
-    assert "without --check, and with -e remedy_allow_data_loss=true" in summary(checked)
+    assert "remedy.etcd.restore -e remedy_restore_from=survivors -e remedy_allow_data_loss=true" in summary(checked)
     for phrase in ("Would restore 3 members", f"the survivor {survivor.name}", "may have lagged", "it has no data"):
         assert phrase in summary(checked), checked.output
     assert on_each(lab.hosts, state_of) == before
@@ -173,9 +173,6 @@ def test_a_running_cluster_is_rolled_back_twice_and_its_revision_only_rises(lab,
 @pytest.mark.long
 def test_after_a_power_cut_on_the_survivor_at_each_step_the_next_run_goes_on(lab):
     survivor = lab.leader()
-    # A new cluster's first write reaches its database only with a commit, which a compaction forces.
-    lab.etcd.put("/earlier", "yes")
-    lab.client(survivor).compact()
     lab.etcd.put("/kept", "through every step")
     lose_quorum(lab, survivor)
 

@@ -44,6 +44,7 @@ def assert_kubernetes_works(lab, watched_from):
     assert [leftovers(host) for host in lab.hosts] == [[], [], []]
 
 
+@pytest.mark.long
 def test_a_lone_survivor_brings_back_kubernetes(lab):
     kept, survivor, before = create_config_map(lab), lab.leader(), control_plane_pids(lab)
     with lab.write_load(interval=0.05) as load:

@@ -6,6 +6,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from ansible_collections.remedy.etcd.plugins.module_utils._copies.copy import Branch, Position
+from ansible_collections.remedy.etcd.plugins.module_utils._copies.reading import read_data_dir, read_snapshot
 from ansible_collections.remedy.etcd.plugins.module_utils._errors import RemedyError
 from ansible_collections.remedy.etcd.plugins.module_utils._recovery import data, database, scratch, wal
 from ansible_collections.remedy.etcd.plugins.module_utils._recovery.proof import Members
@@ -15,9 +17,9 @@ from tests.lab.client import EtcdError, fill
 from tests.lab.load import Load
 from tests.lab.loopback import Cluster
 from tests.lab.waiting import wait_for
-from tests.soak.operations.recoveries import write_to_database
 
-REVISION = 1_800_000_000_000_000
+REVISION = 18_000_000_000_000
+PARENT = Branch("old", 5, Position(2, 9), ("old",), 1.8e9)
 # The oldest has no bump of its own.
 SERIES = ["3.4", pytest.param("3.5", marks=pytest.mark.long), pytest.param("3.6", marks=pytest.mark.long), "3.7"]
 
@@ -40,7 +42,7 @@ def rebuild(cluster, snapshot, members):
     tools, peers = tools_of(cluster), {member.name: [member.peer_url] for member in members}
     for member in members:
         shutil.rmtree(member.data_dir)
-        data.build(tools, snapshot, str(member.data_dir), member.name, peers, "token", REVISION, tools.can_bump)
+        data.build(tools, snapshot, str(member.data_dir), member.name, peers, "token", REVISION, tools.can_bump, PARENT)
     cluster_id = wal.read(str(members[0].data_dir)).cluster_id
     for member in members:
         member.start()
@@ -63,8 +65,8 @@ def test_the_newest_log_brings_back_every_acknowledged_write(series):
                 member.freeze()
             for member in cluster.members:
                 member.kill()
-        logs = {member: wal.read(str(member.data_dir)) for member in followers}
-        survivor = max(followers, key=lambda member: (logs[member].term, logs[member].index))
+        logs = {member: wal.read(str(member.data_dir)).log for member in followers}
+        survivor = max(followers, key=lambda member: logs[member].end)
         before = contents(survivor.data_dir)
 
         snapshot = extracted(cluster, survivor)
@@ -79,6 +81,12 @@ def test_the_newest_log_brings_back_every_acknowledged_write(series):
         cluster.clients[0].compact()
         assert load.verify(cluster.clients) > 200
 
+        cluster.clients[0].defragment()
+        cluster.members[0].etcdctl.run("snapshot", "save", later := str(cluster.folder / "later.db"))
+        assert read_snapshot(later).branches == (PARENT,)
+        with database.opened(later) as stored:
+            assert set(stored.bucket(b"members")) == {member.hex_id.encode() for member in cluster.members}
+
 
 @pytest.mark.parametrize("series", [pytest.param("3.4", marks=pytest.mark.long), *SERIES[1:]])
 def test_the_tail_past_the_commit_index_is_kept_and_an_old_member_stays_out(series):
@@ -91,7 +99,7 @@ def test_the_tail_past_the_commit_index_is_kept_and_an_old_member_stays_out(seri
             member.freeze()
         with contextlib.suppress(EtcdError):
             writer.put("/tail", "yes")
-        wait_for(lambda: (log := wal.read(str(leader.data_dir))).index > log.commit, "the entry to reach the log")
+        wait_for(lambda: (log := wal.read(str(leader.data_dir)).log).end.entry > log.commit, "the entry in the log")
         for member in cluster.members:
             member.kill()
 
@@ -102,21 +110,23 @@ def test_the_tail_past_the_commit_index_is_kept_and_an_old_member_stays_out(seri
         assert leader.client.items("/") == {"/committed": b"yes", "/tail": b"yes"}
         assert {member["name"] for member in leader.client.members()} == {leader.name, replaced.name}
         wait_for(lambda: "cluster ID mismatch" in old.log(), "the old member to be refused")
-        assert clients_of(cluster).serving(old.url, [], 0) == {"serving": [], "unknown": ""}
+        assert clients_of(cluster).serving(old.url, [], 0) == {"asked": [old.url], "serving": [], "unknown": ""}
         with pytest.raises(RemedyError, match="not serving the restored data"):
             clients_of(cluster).prove([leader.url], wal.read(str(old.data_dir)).cluster_id, REVISION, 10)
 
 
 @pytest.mark.parametrize("committed", [False, True])
-def test_a_new_member_looks_empty_until_its_first_batch_is_committed_and_its_log_has_the_write(committed):
+def test_a_new_member_is_not_empty_while_its_first_write_is_only_in_its_log(committed):
     with Cluster(1, version="3.5", flags={"backend-batch-interval": "1h"}) as cluster:
         (member,) = cluster.members
         member.client.put("/first", "yes")
         if committed:
-            write_to_database(member.client)
+            # This commits the pending batch.
+            member.client.defragment()
         member.kill()
 
-        assert (database.describe(str(member.data_dir / "member/snap/db"))["revision"] > 1) == committed
+        copy = read_data_dir(str(member.data_dir))
+        assert (copy.revision > 1, copy.pending is None, copy.is_empty) == (committed, committed, False)
         rebuild(cluster, extracted(cluster, member), [member])
         assert member.client.get("/first") == b"yes"
 
@@ -130,7 +140,7 @@ def test_alarms_stay_behind_and_logins_come_along(series):
             member.client.alarm("ACTIVATE", member.id, alarm)
         snapshot = str(cluster.folder / "snapshot.db")
         member.etcdctl.run("snapshot", "save", snapshot)
-        assert database.describe(snapshot)["alarms"] == ["CORRUPT", "NOSPACE"]
+        assert read_snapshot(snapshot).alarms == ["CORRUPT", "NOSPACE"]
         with scratch.rehearsal(tools_of(cluster), snapshot, str(cluster.folder), 60) as copy:
             assert int(copy.read("/kept")["header"]["revision"]) == revision
         assert not list(cluster.folder.glob("remedy-scratch-*"))
@@ -183,8 +193,30 @@ def test_a_torn_last_write_is_dropped(killed, tear):
     whole = wal.read(str(cluster.members[0].data_dir))
     segment.write_bytes(log[: value + 1000] + bytes(2**16 * (tear == "zeros")))
 
-    assert wal.read(str(cluster.members[0].data_dir)).index == whole.index - 1
-    assert database.describe(extracted(cluster, cluster.members[0]))["revision"] == 2
+    assert wal.read(str(cluster.members[0].data_dir)).log.end.entry == whole.log.end.entry - 1
+    assert read_snapshot(extracted(cluster, cluster.members[0])).revision == 2
+
+
+@pytest.mark.parametrize("value_size", [20, 3000])
+@pytest.mark.parametrize("database_lags", [False, True])
+def test_a_hole_in_the_log_is_not_taken_for_its_end(value_size, database_lags):
+    with Cluster(1, flags={"backend-batch-interval": "1h"} if database_lags else {}) as cluster:
+        (member,) = cluster.members
+        for number in range(70):
+            member.client.put(f"/key/{number:02}", "x" * value_size)
+        last = int(member.client.status()["raftIndex"])
+        member.kill() if database_lags else member.stop()
+        assert read_data_dir(str(member.data_dir)).problem == ""
+        (segment,) = member.data_dir.glob("member/wal/*.wal")
+        with open(segment, "r+b") as log:
+            log.seek((log.read(2**20).index(b"/key/30") + value_size // 2) // 512 * 512)
+            log.write(bytes(512))
+
+        copy = read_data_dir(str(member.data_dir))
+
+        assert (bool(copy.problem), copy.lost_until.entry, bool(copy.log)) == (True, last, database_lags)
+        snapshot = data.extract(tools_of(cluster), copy.path, tempfile.mkdtemp(dir=cluster.folder), 60, not copy.log)
+        assert read_snapshot(snapshot).revision in (range(20, 32) if database_lags else [71])
 
 
 def test_other_damage_to_the_log_is_refused(killed):
@@ -202,8 +234,8 @@ def test_a_log_of_several_files_is_read_to_its_end():
             revision = member.client.put("/big", b"x" * 1_000_000)
         index = int(member.client.status()["raftIndex"])
         member.kill()
-        assert wal.read(str(member.data_dir)).index == index
-        assert database.describe(extracted(cluster, member))["revision"] == revision
+        assert wal.read(str(member.data_dir)).log.end.entry == index
+        assert read_snapshot(extracted(cluster, member)).revision == revision
 
 
 @pytest.mark.parametrize(
@@ -219,7 +251,7 @@ def test_a_member_that_joined_as_a_learner_is_a_voter_to_restore_from(series):
         founder.kill()
         promoted.stop()
 
-        members = database.describe(str(promoted.data_dir / "member/snap/db"))["members"]
+        members = read_data_dir(str(promoted.data_dir)).members
 
         assert [one["peer_urls"] for one in members if one["is_learner"]] == [[learner.peer_url]]
         rebuild(cluster, extracted(cluster, promoted), [promoted])

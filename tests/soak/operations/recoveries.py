@@ -17,6 +17,9 @@ class Recovery(Operation):
 
     def rejoin(self, host, options):
         variables = {"remedy_replace_member": host.name, **variables_of(options)}
+        if self.lab.form.name == "kubeadm" and host is self.lab.hosts[0]:
+            # After a power cut it founds a cluster, to which its apiserver writes.
+            variables["remedy_discard_data_of"] = host.name
         return self.lab.ansible.playbook("remedy.etcd.rejoin", variables, background=True)
 
     def clean_up(self):
@@ -56,7 +59,6 @@ class Restore(Recovery):
     def prepare(self):
         self.written_to, self.unreplaced = [self.subject], []
         self._old_id = self._cluster_id(self.subject)
-        write_to_database(self.lab.client(self.subject))
 
     def cause_emergency(self):
         disasters.lose_quorum(self.lab, self.subject)
@@ -85,13 +87,6 @@ class Restore(Recovery):
 
     def _cluster_id(self, host):
         return self.lab.client(host).status()["header"]["cluster_id"]
-
-
-def write_to_database(client):
-    """A new lab's first write can be in the log alone, and restore passes over a member whose database is empty."""
-    client.put("/load/first", "x")
-    # This commits etcd's pending batch.
-    client.defragment()
 
 
 def variables_of(options):

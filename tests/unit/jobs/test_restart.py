@@ -6,13 +6,14 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.remedy.etcd.plugins.module_utils._errors import (
+    CertificateExpiredError,
     CorruptError,
     LockLostError,
     NoSpaceError,
     RemedyError,
     TransientError,
 )
-from ansible_collections.remedy.etcd.plugins.module_utils._jobs import edit_files, journal, restart, turn
+from ansible_collections.remedy.etcd.plugins.module_utils._jobs import edit_files, journal, restart, runner, turn
 
 from tests.unit.members.scripted import Clock
 
@@ -29,11 +30,15 @@ class Host:
     def __init__(self, monkeypatch, folder):
         self.file, self.running_with, self.stops, self.killed_at = folder / "etcd.env", "old", 0, None
         self.file.write_text("old")
+        # What each endpoint answers when it is asked for its health.
+        self.errors = {}
         self._save = journal.save
         Clock(monkeypatch)
         monkeypatch.setattr(journal, "STATE_FOLDER", str(folder))
         monkeypatch.setattr(journal, "save", self.save)
         monkeypatch.setattr(restart, "service_of", lambda _member: self)
+        monkeypatch.setattr(turn.on_host, "call", self.call)
+        monkeypatch.setattr(runner, "detached", lambda action: action())
         monkeypatch.setattr(edit_files, "run", lambda *_command: "")
 
     def save(self, record):
@@ -42,10 +47,16 @@ class Host:
             self.killed_at = None
             raise Killed
 
+    def call(self, operation, arguments):
+        if error := self.errors.get(arguments["endpoint"]):
+            raise error
+        return {"value": operation != "hold_lock" or "rival" not in self.errors}
+
     def pid(self):
         return 1 if self.running_with else None
 
-    def stop(self):
+    def stop(self, last_check=lambda: None):
+        last_check()
         self.running_with, self.stops = None, self.stops + 1
 
     def start(self):
@@ -57,11 +68,13 @@ class Host:
     def perform(self, text="new", confirm_turn=lambda: None):
         member = dict.fromkeys(("name", "endpoint", "runs_under", "unit", "data_dir", "container_data_dir"), "m")
         options = {"files": [{"path": str(self.file), "before": "old", "after": text}]}
+        lock = {"endpoint": "p", "claim": {"token": "ours", "ttl": 600}}
         record = {"format": 1, "kind": "edit_files", "member": member, "options": options, "notes": {}}
-        return restart.Restart(record | {"start_timeout": 30}, lambda *_: None).perform(confirm_turn)
+        record |= {"start_timeout": 30, "turn": {"peers": {"p": "p", "q": "q"}, "lock": lock}}
+        return runner._job_of(record, {}).perform(confirm_turn)
 
     def recover(self):
-        return restart.Restart(journal.load(journal.path_for("m")), lambda *_: None).recover()
+        return runner.settle("m", {})
 
     @property
     def state(self):
@@ -107,6 +120,43 @@ def test_a_member_that_a_boot_has_started_is_not_stopped_again(host):
     assert (host.recover()["applied"], host.stops, host.state) == (True, 1, ("new", "new", []))
 
 
+EXPIRED, SILENT = CertificateExpiredError("the client certificate has expired."), TransientError("no answer")
+
+
+@pytest.mark.parametrize(
+    ("errors", "refusal"),
+    [
+        (dict.fromkeys("mpq", EXPIRED), "p cannot be asked .the client certificate has expired"),
+        ({"m": SILENT, "q": SILENT}, "q does not serve reads"),
+        ({"m": SILENT, "rival": True}, "lock expired or was taken over"),
+        ({"m": SILENT}, None),
+        ({"m": EXPIRED}, None),
+        (dict.fromkeys("mpq", SILENT), None),
+    ],
+    ids=["our certificate", "a peer is down", "another run", "it is silent", "it alone refuses", "no quorum to lose"],
+)
+def test_a_running_member_is_stopped_for_an_undo_only_where_that_is_safe(host, errors, refusal):
+    host.killed_at = "start"
+    with pytest.raises(Killed):
+        host.perform()
+    host.start()
+    host.errors = errors
+    with pytest.raises(RemedyError, match=refusal or "Putting it back failed"):
+        host.recover()
+    assert (host.stops, host.running_with) == ((1, "new") if refusal else (2, "old"))
+    host.errors = {}
+    assert (host.recover()["applied"], journal.unfinished()) == (bool(refusal), [])
+
+
+def test_with_a_journal_that_names_no_peers_a_member_that_cannot_be_asked_keeps_running(host):
+    record = json.loads((Path(__file__).parents[2] / "compatibility/1.0.0/journal.json").read_text())
+    journal.save(record)
+    host.errors = {record["member"]["endpoint"]: EXPIRED}
+    with pytest.raises(RemedyError, match=r"certificate has expired\. It was not stopped"):
+        runner.settle(record["member"]["data_dir"], {})
+    assert host.stops == 0
+
+
 @pytest.mark.parametrize("step", ["prepare", "stop"])
 @pytest.mark.parametrize("running_with", ["old", None])
 def test_a_turn_that_is_lost_before_the_stop_leaves_the_service_alone(host, step, running_with):
@@ -127,7 +177,7 @@ def test_a_journal_of_release_1_0_0_is_settled(host):
     host.file.write_text(file["after"])
     host.stop()
     journal.save(record)
-    outcome = restart.Restart(journal.load(journal.unfinished()[0]), lambda *_: None).recover()
+    outcome = runner.settle(record["member"]["data_dir"], {})
     assert (outcome["applied"], host.state) == (False, (file["before"], file["before"], []))
 
 

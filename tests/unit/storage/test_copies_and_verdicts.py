@@ -95,7 +95,7 @@ def test_format_is_read_as_people_type_it(given_, formats):
 def test_a_host_is_never_joined_to_a_cluster_that_it_does_not_know():
     def look(cluster_id, *hosts):
         members = [{"peer_urls": [f"https://{h}:2380"], "endpoint": h, "is_learner": False} for h in hosts]
-        return {"cluster_id": cluster_id, "members": members}
+        return {"cluster_id": cluster_id, "members": [member | {"client_urls": []} for member in members]}
 
     own = {"initial-advertise-peer-urls": "https://a1:2380", "initial-cluster": "a1=https://a1:2380"}
     first = Installation(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -102,6 +103,9 @@ class Host:
             running=self.running,
             serving=self.endpoint in self.serving,
             copy=self.copy,
+            # A member that runs beside a cluster with quorum is taken to follow it.
+            read_at=time.time(),
+            written_at=time.time() if self.running else 0.0,
             set_aside=self.old_copies,
             fenced_by="another playbook" if self.fenced_by_other else "",
         )
@@ -150,6 +154,7 @@ class Plan:
     # Old members that are not in the new cluster, and whether they are a majority of the old one.
     left_out: list[str] = field(default_factory=list)
     left_out_can_elect: bool = False
+    made_at: float = 0.0
 
 
 def peers_of(members: Iterable[Json]) -> set[str]:

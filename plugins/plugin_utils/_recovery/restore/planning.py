@@ -12,11 +12,14 @@ from .gate import known_clusters
 from .model import Host, Json, Plan, RestoreOptions, Source
 from .survivors import missed_a_restore
 
-# Above what a lost member can have served beyond the newest revision that is known.
-_REVISION_MARGIN = 10**9
 # More than a cluster writes on average, and few enough for the 14 digits that some JSON libraries keep.
 _REVISIONS_A_SECOND = 10**4
-_LATEST_BELIEVABLE_TIME = 9 * 10**9
+_LIMIT = 9 * 10**13
+# Release 1.1.0 counted microseconds, and a cluster that it restored must go on from there.
+_LONG_REVISIONS_A_SECOND = 10**6
+# Above what a lost member can have served beyond the newest revision that is known. It must be small while the
+# clock is right: a restore that finds no record of this one has only the clock to get past it.
+_MARGIN, _MARGIN_WITHOUT_A_CLOCK = 10**6, 10**9
 
 
 def new_plan(
@@ -41,6 +44,7 @@ def new_plan(
         replaces=sorted(known_clusters(hosts) | ({source.cluster_id} if source.cluster_id else set())),
         left_out=left_out,
         left_out_can_elect=2 * len(left_out) > len(old),
+        made_at=now,
     )
 
 
@@ -48,8 +52,13 @@ def _first_revision(hosts: Sequence[Host], source: Source, now: float) -> int:
     """Above every revision ever served. The clock covers restores of which no record is left."""
     known = [copy.revision for host in hosts for copy in host.copies]
     known += [source.revision, source.highest_revision, *(host.restore.get("revision", 0) for host in hosts)]
-    by_the_clock = int(now * _REVISIONS_A_SECOND) if now < _LATEST_BELIEVABLE_TIME else 0
-    return max(by_the_clock, max(known) + _REVISION_MARGIN)
+    highest = max(known)
+    if highest >= 10**14:
+        return max(int(now * _LONG_REVISIONS_A_SECOND), highest + _MARGIN_WITHOUT_A_CLOCK)
+    by_the_clock = int(now * _REVISIONS_A_SECOND)
+    if by_the_clock > _LIMIT or highest > by_the_clock + _MARGIN_WITHOUT_A_CLOCK // 10:
+        return highest + _MARGIN_WITHOUT_A_CLOCK
+    return max(by_the_clock, highest + _MARGIN)
 
 
 def _old_members(hosts: Sequence[Host], source: Source) -> dict[str, list[str]]:
@@ -100,4 +109,4 @@ def interrupted(hosts: Sequence[Host], options: RestoreOptions) -> tuple[Plan, l
     # Once the restored cluster is in use, a rollback means a new one, however the last one ended.
     if options.allow_rollback and (all(map(has_started, ready)) or any(map(has_been_written_to, ready))):
         return None
-    return Plan(**{field.name: last[field.name] for field in fields(Plan)}), ready
+    return Plan(**{field.name: last[field.name] for field in fields(Plan) if field.name in last}), ready

@@ -29,6 +29,7 @@ from ..._copies.table import CLOCK_SLACK, described, when
 from . import backups as choice
 from .backups import OTHER_CLUSTER
 from .model import ChoiceNeededError, Host, RestoreOptions, Source
+from .survivors import left_aside
 
 
 def open_source(options: RestoreOptions, hosts: Sequence[Host], private_folder: str, report: Report) -> Source:
@@ -84,7 +85,7 @@ def _from_backups(options: RestoreOptions, hosts: Sequence[Host], private_folder
     return replace(
         _source(f"the backup {backup.path}, taken", plain, copy, hosts),
         highest_revision=max(one.revision for one in ours.values()),
-        remarks=choice.remarks(chosen, stored),
+        remarks=[*choice.remarks(chosen, stored), *left_aside(copy, hosts)],
     )
 
 
@@ -136,6 +137,7 @@ def _source(what: str, plain: str, copy: Copy, hosts: Sequence[Host]) -> Source:
         cluster_id=copy.cluster_id or None,
         path=plain,
         encryption_keys=copy.encryption_keys,
+        remarks=left_aside(copy, hosts),
     )
 
 

@@ -67,6 +67,7 @@ def choose(hosts: Sequence[Host], named: str | None, outside: Sequence[Host] = (
         host=best.host,
         path=best.path,
         database_only=database_only,
+        remarks=left_aside(best, hosts),
     )
 
 
@@ -76,6 +77,12 @@ def choices(hosts: Sequence[Host]) -> list[Copy]:
     current = [copy for copy in copies if copy.kind == MEMBER]
     copies = [copy for copy in copies if copy in current or all(_is_missed(copy, other) for other in heads(current))]
     return heads(sorted(copies, key=lambda copy: (copy.kind == MEMBER, not copy.problem, copy.end), reverse=True))
+
+
+def left_aside(source: Copy, hosts: Sequence[Host]) -> list[str]:
+    """An earlier run has done without it, but perhaps without seeing it."""
+    old = [copy.where for host in hosts for copy in host.old_copies if lacks(source, copy)]
+    return [f"Data that was set aside earlier has other writes, and stays where it is: {listed(old)}."] if old else []
 
 
 def _is_usable(copy: Copy) -> bool:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.lab.hosts.disasters import commands_in
 from tests.lab.hosts.host import DATA_DIR
 from tests.lab.hosts.interruptions import job_held_at
 from tests.lab.hosts.machine import eventually
@@ -97,7 +98,10 @@ def test_a_member_that_founded_its_own_cluster_is_replaced_but_not_without_quoru
     host.run(rf"sed -i 's/^\(ETCD_INITIAL_CLUSTER=[^,]*\),.*/\1/; s/k8s_etcd/lone/' /etc/etcd.env; rm -r {DATA_DIR}/*")
     host.start_etcd()
     eventually("a write to the lone member", lambda: lab.client(host).put("/stray", b"") or True)
-    run = rejoin(lab).succeeded()
+    before = state_of(host)
+    refused = rejoin(lab)
+    assert (refused.rc, "that the cluster lacks" in refused.output, state_of(host)) == (2, True, before), refused.output
+    run = lab.ansible.as_typed(commands_in(refused["Summary"]["msg"])[-1]).succeeded()
     check_replaced(lab, members)
     assert not lab.client(host).items("/stray")
     assert host.exists(f"{run.of('_rejoin')[0]['old_data']}/member/snap/db")
