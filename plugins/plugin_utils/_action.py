@@ -10,20 +10,19 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import yaml
-from ansible import context
 from ansible.errors import AnsibleConnectionFailure
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
-from ansible.utils.vars import load_extra_vars
 
 from ..doc_fragments._connection import ModuleDocFragment
 from ..module_utils._errors import RemedyError, ReplyLostError, decode_error
 from ..module_utils._etcd.connection import CREDENTIALS, parse_endpoints
 from ..module_utils._quantities import parse_duration, parse_size
 from ._base.agent import Agent
-from ._base.commands import UNKNOWN_INVENTORY, Commands, extra_variable
+from ._base.commands import Commands
 from ._base.report import Report
+from ._fleet.invocation import commands_of_this_run
 from ._kubernetes.api import Kube
 from ._kubernetes.node import Node
 from ._members.rolling import Pace
@@ -34,11 +33,6 @@ from ._routes.pod import PodRoute
 _Base: Any = ActionBase
 _display: Any = Display
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-# The options that a printed command repeats. A password is never one of them.
-_REPEATED = ("endpoints", "ca_cert", "client_cert", "client_key", "username", "kubeconfig", "context")
-_REPEATED_FROM_THE_COMMAND_LINE = ("hosts", "become")
-_LOGIN_OPTIONS = {"remote_user": "--user", "private_key_file": "--private-key"}
-_LOGIN_SWITCHES = {"ask_pass": "--ask-pass", "become_ask_pass": "--ask-become-pass"}
 
 
 def argument_spec(documentation: str) -> dict[str, Any]:
@@ -115,28 +109,7 @@ class EtcdAction(_Base):  # type: ignore[misc]
 
     def commands(self) -> Commands:
         """For advice that reaches the cluster the way this task did."""
-        variables, command_line = self.task_vars, dict(vars(context)["CLIARGS"])
-        # Without -i, Ansible lists its default inventory, even one that does not exist.
-        sources = variables.get("ansible_inventory_sources") if variables["groups"]["all"] else None
-        if "ansible_eda" in variables:
-            # ansible-rulebook runs on a copy of the inventory, which it then removes.
-            sources = [UNKNOWN_INVENTORY]
-        words = [
-            word for key, flag in _LOGIN_OPTIONS.items() if command_line.get(key) for word in (flag, command_line[key])
-        ]
-        words += [flag for key, flag in _LOGIN_SWITCHES.items() if command_line.get(key)]
-        read_extra: Any = load_extra_vars
-        extra, own = read_extra(self._loader), variables["hostvars"][variables["inventory_hostname"]]
-        # What the inventory sets can differ from host to host, and is found there again.
-        given = {
-            name: self.options[name] for name in _REPEATED if f"remedy_{name}" in extra or f"remedy_{name}" not in own
-        }
-        given |= {name: str(extra.get(f"remedy_{name}", "")) for name in _REPEATED_FROM_THE_COMMAND_LINE}
-        for name, value in given.items():
-            if value:
-                words += extra_variable(name, ",".join(value) if isinstance(value, list) else value)
-        inventory = [word for source in sources or [] for word in ("-i", source)]
-        return Commands(inventory, variables.get("ansible_limit") or "", words)
+        return commands_of_this_run(self.task_vars, self.options, self._loader)
 
     @functools.cached_property
     def kube(self) -> Kube | None:

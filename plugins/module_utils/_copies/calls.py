@@ -8,6 +8,7 @@ import time
 from typing import Any
 
 from .._errors import RemedyError
+from .._jobs import journal
 from .._recovery.examine import copies_at, require_mounted
 from .._recovery.site import DONE, Site
 from .._wire import repeatable, served_by
@@ -32,13 +33,18 @@ def read_holding(member: Json, with_log: bool, every_row: bool) -> Json:
         copy, set_aside = copies_at(site, with_log, every_row)
         fence, restore = site.place.fence.read() or {}, site.restore
     else:
-        copy, set_aside = read_data_dir(data_dir, with_log, every_row), read_set_aside(data_dir, every_row=every_row)
+        copy = read_data_dir(data_dir, with_log, every_row)
+        set_aside = read_set_aside(data_dir, with_log=with_log, every_row=every_row)
+    if copy and copy.in_flux and with_log:
+        raise RemedyError(copy.problem)
+    if not copy and journal.path_for(data_dir) in journal.unfinished():
+        raise RemedyError("An unfinished job may have moved its data. The next playbook that makes changes settles it.")
     is_unfinished = restore and restore["step"] != DONE and copy and copy.cluster_id == restore["cluster_id"]
     return {
         "hostname": socket.gethostname(),
         "copy": copy and copy.as_json(),
         "idle_for": time.time() - copy.written_at if copy else 0,
-        "set_aside": [one.as_json() for one in set_aside],
+        "set_aside": [one.as_json() for one in set_aside if not one.given_up],
         "fenced_by": "restore" if "restore" in fence else "another playbook" if fence else "",
         "fence_peers": fence.get("peers", []),
         "unfinished_restore": restore["origin"] if is_unfinished else fence.get("origin", ""),

@@ -74,11 +74,15 @@ class Copy:
     # Why it is damaged, and how far its log is known to have gone before that.
     problem: str = ""
     lost_until: Position | None = None
+    # Its member wrote too fast for it to be read, which is the `problem`.
+    in_flux: bool = False
     # It was set aside by a rejoin that showed it to be of no use, or had the user's consent.
     given_up: bool = False
     keys: int | None = None
     # PROVIDER:NAME of each key that its Kubernetes objects are encrypted with.
     encryption_keys: list[str] = field(default_factory=list)
+    # An encrypted backup.
+    needs_identity: bool = False
     size: int = 0
     version: str = ""
     alarms: list[str] = field(default_factory=list)

@@ -61,11 +61,11 @@ def read_with_key_names(folder: str, with_log: bool, every_row: bool) -> tuple[C
     return _with_log(replace(copy, kind=MEMBER, path=folder), with_log), names
 
 
-def read_set_aside(*parents: str, every_row: bool = False) -> list[Copy]:
+def read_set_aside(*parents: str, with_log: bool, every_row: bool) -> list[Copy]:
     """What earlier restores, rejoins and moves have kept in these folders, newest first."""
     patterns = (os.path.join(glob.escape(parent), f"{OLD_PREFIX}*") for parent in parents)
     folders = sorted((path for pattern in patterns for path in glob.glob(pattern)), key=os.path.basename, reverse=True)
-    copies = (read_data_dir(folder, every_row=every_row) for folder in folders)
+    copies = (read_data_dir(folder, with_log, every_row) for folder in folders)
     return [
         replace(copy, kind=SET_ASIDE, given_up=os.path.exists(os.path.join(copy.path, GIVEN_UP)))
         for copy in copies
@@ -85,7 +85,7 @@ def _read_while_written(path: str, every_row: bool) -> tuple[Copy, dict[str, byt
             return Copy(problem=str(error)), {}
         except OSError as error:
             return Copy(problem=f"{path} cannot be read: {error.strerror}."), {}
-    return Copy(problem=problem), {}
+    return Copy(problem=problem, in_flux=True), {}
 
 
 def _with_log(copy: Copy, whole: bool) -> Copy:

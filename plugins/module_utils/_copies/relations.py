@@ -32,7 +32,7 @@ def relation(copy: Copy, other: Copy) -> Relation:
     if not _is_one_line(copy, other):
         return _across_a_restore(copy, other, evidence)
     if not evidence.agreements:
-        never_met = _has_never_known(copy, other) or _has_never_known(other, copy)
+        never_met = _began_anew(copy, other) or _began_anew(other, copy)
         return Relation.OTHER_HISTORY if never_met else Relation.UNKNOWN
     return _order(_has_reached(copy, other), _has_reached(other, copy))
 
@@ -119,10 +119,15 @@ def _has_reached(copy: Copy, other: Copy) -> bool:
     return not other.pending or copy.end.reaches(other.pending)
 
 
-def _has_never_known(later: Copy, earlier: Copy) -> bool:
+def _began_anew(later: Copy, earlier: Copy) -> bool:
+    """Weaker signs, for where no write can be compared."""
+    if not (later.witness and earlier.witness) or later.kind == BACKUP:
+        return False
+    # A member that is replaced gets a new id. One that keeps its id on a younger directory has restarted empty.
+    if any(member["id"] == later.member_id for member in earlier.members) and later.began_at > earlier.written_at > 0:
+        return True
     known = {*(member["id"] for member in later.members), *later.removed_members}
-    is_later = later.witness and later.kind != BACKUP and later.revision > earlier.revision
-    return bool(is_later and earlier.member_id and earlier.member_id not in known)
+    return later.revision > earlier.revision and bool(earlier.member_id) and earlier.member_id not in known
 
 
 def _across_a_restore(copy: Copy, other: Copy, evidence: Evidence) -> Relation:

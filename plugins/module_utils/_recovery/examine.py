@@ -46,7 +46,7 @@ def describe_site(site: Site) -> dict[str, Any]:
 def copies_at(site: Site, with_log: bool, every_row: bool) -> tuple[Copy | None, list[Copy]]:
     """The member's data, and what was set aside."""
     parents = (site.place.path, site.place.layout.store)
-    return member_copy(site, with_log, every_row), read_set_aside(*parents, every_row=every_row)
+    return member_copy(site, with_log, every_row), read_set_aside(*parents, with_log=with_log, every_row=every_row)
 
 
 def member_copy(site: Site, with_log: bool = True, every_row: bool = False) -> Copy | None:

@@ -38,6 +38,7 @@ def as_stored(backup: Backup, plain: str | None = None) -> Stored:
         cluster_id=backup.cluster.id,
         members=backup.cluster.members,
         revision=backup.revision,
+        needs_identity=backup.encrypted,
         began_at=backup.taken_at,
         written_at=backup.taken_at,
     )

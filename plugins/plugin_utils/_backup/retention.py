@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-import functools
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ...module_utils._copies.copy import Copy
 from ...module_utils._copies.retention import Pruning, prune
 from ...module_utils._errors import RemedyError
-from .._archive.catalogue import Backup
 from .._archive.lineage import Stored
 from .._base.report import Report
-from .shelf import is_intact
 
 
 @dataclass(frozen=True)
@@ -24,12 +20,6 @@ class Retention:
     def __post_init__(self) -> None:
         if self.keep is not None and self.keep < 1:
             raise RemedyError(f"keep: {self.keep} would leave no snapshot. Give 1 or more.")
-
-
-def prune_backups(newest: Stored, older: Sequence[tuple[Backup, Stored]], keep: int | None) -> Pruning:
-    backups = {backup.path: backup for backup, _stored in older}
-    intact = functools.cache(lambda path: path not in backups or is_intact(backups[path]))
-    return choose_surplus(newest, [stored for _backup, stored in older], keep, time.time(), intact)
 
 
 def choose_surplus(

@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from ...module_utils._backup.workspace import check_room
-from ...module_utils._copies.copy import BACKUP, Copy
+from ...module_utils._copies.copy import Copy
 from ...module_utils._copies.reading import read_snapshot
 from ...module_utils._errors import RemedyError
 from ...module_utils._etcd.operations import Operations
@@ -19,18 +19,16 @@ from ...module_utils._etcd.snapshots import SnapshotRequest, require_room
 from ...module_utils._quantities import MIB, format_size
 from .._archive import age
 from .._archive.catalogue import Backup, StoredFile
-from .._archive.history import for_manifest, of_cluster
+from .._archive.history import as_stored, for_manifest
 from .._archive.identity import identity_of
-from .._archive.lineage import Stored, place_in_line
+from .._archive.lineage import Stored
 from .._archive.opening import describe_file
-from .._base.tables import some_of
-from .._copies.table import described
-from .._members.holding import as_served, look_at_holding
 from .._routes.etcd import Etcd
 from .._routes.pod import PodRoute
 from .host_files import HostFiles, gather
 from .rehearsal import CompactedMeanwhileError, Rehearsal
-from .retention import Retention, announce_pruning, prune_backups
+from .retention import Retention
+from .series import Series, lost_history
 from .shelf import Shelf, is_intact
 from .snapshot import STALL_TIMEOUT
 from .source import Source, choose_source
@@ -39,9 +37,6 @@ from .staging import Controller, Site, workspace_at
 # The next log segment of the member, which may share the disk, and the first two of a scratch etcd.
 _MEMBER_RESERVE, _SCRATCH_RESERVE = 64 * MIB, 130 * MIB
 _ATTEMPTS = 3
-
-# This cluster's backups, newest first.
-Earlier = list[tuple[Backup, Stored]]
 
 
 @dataclass(frozen=True)
@@ -85,76 +80,38 @@ class BackupRun:
             ) from None
 
     def _converge(self) -> None:
-        report, listed = self._report, self._shelf.backups()
+        report, options = self._report, self._options
+        series = Series(self._etcd, self._shelf, self._identity, options.holders, options.accept_history)
         # The turn may have been long in coming.
         self._cluster = self._etcd.look()
-        if recent := self._recent(listed):
-            newest, existing = recent
-            report.result.update(_result(newest), taken=False)
-            stored = next(stored for backup, stored in existing if backup is newest)
+        last = series.last_backup()
+        if last and self._can_reuse(last) and not series.foresee(self._cluster).lost:
+            report.result.update(_result(last), taken=False)
+            newest = as_stored(last)
         else:
             source = choose_source(self._etcd, self._cluster, always_compare=True)
             rehearsal = self._prepare(source)
             if report.check_mode:
-                stored, existing = self._foresee(source, listed)
-                report.result.update(self._planned(source, stored))
+                newest = series.foresee(self._cluster, source)
+                report.result.update(self._planned(source, newest))
             else:
-                newest, stored, existing = self._take(source, rehearsal, listed)
-                report.result.update(_result(newest))
+                backup, newest = self._take(source, rehearsal, series)
+                report.result.update(_result(backup))
             report.changed = report.result["taken"] = True
-        self._prune(stored, existing)
-        if stored.lost:
-            raise RemedyError(_lost_history(stored, report.check_mode))
+        series.prune(newest, options.retention.keep)
+        if newest.lost:
+            raise lost_history(newest, report.check_mode)
 
-    def _prune(self, newest: Stored, existing: Earlier) -> None:
-        report = self._report
-        # A backup through pods has no host's files, so it is of another series.
-        by_pods = bool(self._identity.api_server)
-        series = {backup.path: (backup, one) for backup, one in existing if bool(backup.cluster.api_server) == by_pods}
-        older = [pair for path, pair in series.items() if path != newest.copy.path]
-        pruning = prune_backups(newest, older, self._options.retention.keep)
-        removed = report.result["removed"] = []
-        for copy in pruning.removed:
-            if not report.check_mode:
-                self._shelf.remove(series[copy.path][0])
-            report.changed = True
-            removed.append(copy.path)
-        announce_pruning(report, removed, [copy.path for copy in pruning.spared])
-        if report.changed:
-            after = sorted({*series, newest.copy.path} - set(removed))
-            report.diff = {"before": {"backups": sorted(series)}, "after": {"backups": after}}
-
-    def _recent(self, listed: list[Backup]) -> tuple[Backup, Earlier] | None:
-        """The newest, if it is young enough, whole, all that this run would make, and of the data that is served."""
+    def _can_reuse(self, backup: Backup) -> bool:
+        """Young enough, whole, and all that this run would make."""
         options = self._options
-        backup = next((one for one in listed if one.cluster.mark == self._identity.mark), None)
-        if not (
-            backup
-            and backup.is_dependable
+        return (
+            backup.is_dependable
             and 0 <= backup.age < (options.retention.max_age or 0)
             and set(backup.recipients) == set(options.recipients)
             and (backup.rehearsed or not options.rehearse)
             and is_intact(backup)
-        ):
-            return None
-        member = max(self._cluster.members, key=lambda one: (one.serves_reads, one.revision))
-        stored, existing = self._foresee(Source(member, backup.confirmed), listed)
-        return None if stored.lost else (backup, existing)
-
-    def _foresee(self, source: Source, listed: list[Backup]) -> tuple[Stored, Earlier]:
-        """Without a snapshot. Where the member's files cannot be read, only a fall of the revision shows a loss."""
-        on_disk = look_at_holding(self._etcd.route, self._cluster).copy or Copy()
-        existing = of_cluster(listed, self._identity, on_disk)
-        if not on_disk.witness:
-            reached = (one.copy for backup, one in existing if backup.cluster.id == self._cluster.id)
-            on_disk = next((copy for copy in reached if copy.revision <= source.member.revision), on_disk)
-        copy = replace(as_served(on_disk, self._cluster, source.member), kind=BACKUP, path=self._shelf.new_path())
-        return self._placed(copy, source, existing), existing
-
-    def _placed(self, copy: Copy, source: Source, existing: Earlier) -> Stored:
-        earlier, options = [stored for _backup, stored in existing], self._options
-        stored = place_in_line(copy, source.member.serves_reads, earlier, options.holders, options.accept_history)
-        return replace(stored, confirmed=source.confirmed)
+        )
 
     def _prepare(self, source: Source) -> Rehearsal | None:
         """Every refusal that can be foreseen, also in check mode."""
@@ -180,9 +137,7 @@ class BackupRun:
             "files": {},
         }
 
-    def _take(
-        self, source: Source, rehearsal: Rehearsal | None, listed: list[Backup]
-    ) -> tuple[Backup, Stored, Earlier]:
+    def _take(self, source: Source, rehearsal: Rehearsal | None, series: Series) -> tuple[Backup, Stored]:
         options, shelf = self._options, self._shelf
         path, taken_at, purpose = shelf.new_path(), time.time(), f"{shelf.dest} {self._identity.mark}"
         with (
@@ -196,8 +151,7 @@ class BackupRun:
                 hosts[options.host] = gather(self._site, folder, self._cluster.members, private)
             archives = self._store_host_files(hosts)
         copy = replace(copy, path=path, cluster_id=self._identity.id, began_at=taken_at, written_at=taken_at)
-        existing = of_cluster(listed, self._identity, copy)
-        stored = self._placed(copy, source, existing)
+        stored = series.place(copy, source)
         backup = Backup(
             path=path,
             taken_at=taken_at,
@@ -215,7 +169,7 @@ class BackupRun:
             history=for_manifest(stored),
         )
         shelf.publish(backup)
-        return backup, stored, existing
+        return backup, stored
 
     def _snapshot(self, source: Source, folder: str, rehearsal: Rehearsal | None) -> dict[str, Any]:
         member, dest = source.member, posixpath.join(folder, "snapshot.db")
@@ -257,15 +211,6 @@ class BackupRun:
                 names.add(name)
                 archives[host] = self._shelf.store(files.archive, f"files-{name}.tar", self._keys)
         return archives
-
-
-def _lost_history(stored: Stored, check_mode: bool) -> str:
-    having = some_of([label.rpartition("@")[0] or label for label in reversed(stored.lost)], 3)
-    lost = f"The cluster has lost its history: it has {described(stored.copy)}, and lacks what is in {having}."
-    if check_mode:
-        return f"{lost} A real run would keep its backup, and fail."
-    accept = f"If the loss is meant, accept it by this backup's name, in accept_history: {stored.copy.label}"
-    return f"{lost} The backup is kept, but does not count. {accept}"
 
 
 def _result(backup: Backup) -> dict[str, Any]:

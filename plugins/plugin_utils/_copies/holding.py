@@ -8,6 +8,8 @@ from typing import Any
 
 from ...module_utils._copies.copy import Copy
 
+NOT_REACHED = "it was not reached"
+
 
 @dataclass(frozen=True)
 class Holding:
@@ -55,7 +57,7 @@ class Holding:
 def holdings_of(looks: Mapping[str, Mapping[str, Any]]) -> list[Holding]:
     """From the first look of each of a cluster's hosts."""
     return [
-        Holding.from_json(host, look["holding"]) if "holding" in look else Holding(host, unknown="it was not reached")
+        Holding.from_json(host, look["holding"]) if "holding" in look else Holding(host, unknown=NOT_REACHED)
         for host, look in looks.items()
         if "holding" in look or "host_unreachable" in look
     ]

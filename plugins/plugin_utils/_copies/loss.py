@@ -1,12 +1,11 @@
-"""Judge a cluster from all its hosts and backups: is data lost, who has it, and what brings it back? Pure."""
+"""Judge a cluster from all its hosts and backups: is data lost, and who has it? Pure."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
-from ...module_utils._copies.copy import BACKUP, MEMBER, SET_ASIDE, Copy, urls_of
+from ...module_utils._copies.copy import MEMBER, SET_ASIDE, Copy, urls_of
 from ...module_utils._copies.relations import (
     Relation,
     evidence_of,
@@ -17,38 +16,13 @@ from ...module_utils._copies.relations import (
     relation,
     shares_origin,
 )
-from .._base.commands import Commands
 from .._base.tables import listed
-from .holding import Holding, holdings_of
-from .table import SURVIVORS, described, source_variables
+from .holding import NOT_REACHED, Holding, holdings_of
+from .table import described
+from .way_back import Loss, is_intact, voters_of, way_back
 
 # Seconds by which a database can trail what its member serves.
 _COMMIT_LAG = 2.0
-
-
-@dataclass(frozen=True)
-class Loss:
-    summary: str
-    # The hosts whose members do not have the cluster's data.
-    hosts: list[str]
-    advice: str
-    playbook: str = ""
-    variables: dict[str, object] = field(default_factory=dict)
-    # In place of a playbook: stopped members that have the data, and are enough for quorum.
-    to_start: list[Holding] = field(default_factory=list)
-    # The copies that have what the serving members lack.
-    holders: list[Copy] = field(default_factory=list)
-    # False while the cluster serves its data, and only a member is to be replaced.
-    of_the_cluster: bool = True
-
-    def next_step(self, commands: Commands) -> str:
-        return f"{self.advice}\n{self.command(commands)}"
-
-    def command(self, commands: Commands) -> str:
-        if self.to_start:
-            return commands.start(self.to_start[0].unit, [one.host for one in self.to_start])
-        only_plans = self.playbook == "restore" and "allow_data_loss" not in self.variables
-        return commands.playbook(self.playbook, *(["--check"] if only_plans else []), **self.variables)
 
 
 def loss_in(looks: Mapping[str, Mapping[str, Any]]) -> Loss | None:
@@ -66,9 +40,8 @@ def copies_in(looks: Mapping[str, Mapping[str, Any]]) -> list[Copy]:
 
 
 def _backups_in(looks: Mapping[str, Mapping[str, Any]]) -> list[Copy]:
-    return list(
-        {one["path"]: Copy.from_json(one) for look in looks.values() for one in look.get("backups", [])}.values()
-    )
+    by_path = {one["path"]: one for look in looks.values() for one in look.get("backups", [])}
+    return list(map(Copy.from_json, by_path.values()))
 
 
 def find_loss(holdings: Sequence[Holding], backups: Sequence[Copy], accepted: set[str]) -> Loss | None:
@@ -132,24 +105,24 @@ def _of_history(holdings: Sequence[Holding], cluster: Copy, holders: list[Copy])
     verb = "is" if len(serving) == 1 else "are"
     state = f"{listed(serving)} {what}, and {verb} at" if cluster.witness else "it has gone back to"
     opening = f"The cluster has lost its data: {state} {described(cluster)}."
-    return _way_back(opening, holdings, source, holders, serving)
+    return way_back(opening, holdings, source, holders, serving)
 
 
 def _without_quorum(holdings: Sequence[Holding], stored: list[Copy]) -> Loss | None:
-    members = [one.copy for one in holdings if one.copy and one.copy.has_writes]
+    members = [one.copy for one in holdings if one.copy and one.copy.witness and one.copy.has_writes]
     copies = members + [copy for copy in stored if all(_adds_to(member, copy) for member in members)]
     copies = [copy for copy in copies if not any(_is_left_behind(copy, other) for other in copies)]
     source = _the_real_one(copies)
-    lost = [one.host for one in holdings if not one.unknown and not _is_intact(one, source)]
+    lost = [one.host for one in holdings if not one.unknown and not is_intact(one, source)]
     if not lost or not (copies or any(one.copy is None or one.copy.problem for one in holdings if not one.unknown)):
         return None
     opening = f"Quorum is lost: {listed(lost)} {'has' if len(lost) == 1 else 'have'} no usable data of this cluster."
-    loss = _way_back(opening, holdings, source, copies, lost)
+    loss = way_back(opening, holdings, source, copies, lost)
     reached = len([one for one in holdings if one.host not in lost and not one.unknown])
-    outside = max(0, len(_voters(holdings, source)) - len(holdings))
+    outside = max(0, len(voters_of(holdings, source)) - len(holdings))
     # The rest may only be out of this run's sight.
-    is_certain = 2 * (reached + outside) <= len(_voters(holdings, source))
-    is_shown = is_certain and all(one.unknown in ("", "it was not reached") for one in holdings)
+    is_certain = 2 * (reached + outside) <= len(voters_of(holdings, source))
+    is_shown = is_certain and all(one.unknown in ("", NOT_REACHED) for one in holdings)
     return loss if is_shown or loss.to_start else None
 
 
@@ -173,59 +146,6 @@ def _the_real_one(copies: Sequence[Copy]) -> Copy | None:
         return min(copy.began_at for copy in copies if copy is head or shares_origin(copy, head))
 
     return min(found, key=began, default=None)
-
-
-def _is_intact(holding: Holding, source: Copy | None) -> bool:
-    copy = holding.copy
-    if not copy or copy.problem or holding.fenced_by or copy.is_learner:
-        return False
-    if source is None:
-        return True
-    return copy.has_writes and copy.cluster_id == source.cluster_id and _is_of(copy, source)
-
-
-def _is_of(copy: Copy, source: Copy) -> bool:
-    return relation(copy, source) is not Relation.OTHER_HISTORY or shares_origin(copy, source)
-
-
-def _voters(holdings: Sequence[Holding], source: Copy | None) -> set[frozenset[str]]:
-    if source and source.kind == MEMBER and source.voters:
-        return source.voters
-    return {frozenset(urls) for one in holdings for urls in (*one.configured, one.peer_urls) if urls}
-
-
-def _way_back(
-    opening: str, holdings: Sequence[Holding], source: Copy | None, copies: list[Copy], lost: list[str]
-) -> Loss:
-    if not copies:
-        advice = "No host has any. Give the folder of backups in place of BACKUPS:"
-        return Loss(opening, lost, advice, "restore", {"restore_from": "BACKUPS"})
-    if source is None:
-        summary = f"{opening} {listed([copy.where for copy in heads(copies)])} hold different data."
-        advice = "See them side by side, and choose one:"
-        return Loss(summary, lost, advice, "restore", {"restore_from": SURVIVORS}, holders=copies)
-
-    summary = f"{opening} The data is {'in' if source.kind == BACKUP else 'on'} {source.where}, at {described(source)}."
-    intact = [one for one in holdings if one.host not in lost and _is_intact(one, source)]
-    stopped = [one for one in intact if not one.running and one.unit]
-    if source.kind == MEMBER and stopped and 2 * len(intact) > len(_voters(holdings, source)):
-        advice = f"Start {listed([one.host for one in stopped])}, which makes a majority. Then diagnose again."
-        return Loss(summary, lost, advice, to_start=stopped, holders=copies)
-
-    others = [one.copy for one in holdings if one.copy and one.host in lost]
-    is_plain = source.kind == MEMBER and source.host not in lost and not any(copy.has_writes for copy in others)
-    variables: dict[str, object] = {"restore_from": SURVIVORS} if is_plain else source_variables(source)
-    variables["allow_data_loss"] = True
-    # Members that restarted empty have quorum among themselves, or can gain it at any moment.
-    restarted = [copy for copy in others if copy is not source and not copy.problem]
-    if any(one.serving for one in holdings) or any(2 * len(restarted) > len(copy.voters) for copy in restarted):
-        variables["allow_rollback"] = True
-    away = [one.host for one in holdings if one.unknown]
-    advice = f"If {listed(away)} cannot be brought back, rebuild" if away else "Rebuild"
-    advice += " the cluster from it. What is on the hosts now is set aside."
-    if source.kind == SET_ASIDE:
-        advice += " That data is old. To weigh backups against it, diagnose with remedy_backup_dest."
-    return Loss(summary, lost, advice, "restore", variables, holders=copies)
 
 
 def _of_a_member(holdings: Sequence[Holding], cluster: Copy) -> Loss | None:

@@ -9,7 +9,7 @@ from typing import Any
 from ...module_utils._copies.copy import Copy
 from ...module_utils._keyspace.census import Keyspace
 from .._copies.holding import Holding
-from .._copies.loss import Loss
+from .._copies.way_back import Loss
 
 
 @dataclass(frozen=True, slots=True)

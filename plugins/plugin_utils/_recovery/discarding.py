@@ -45,6 +45,8 @@ def require_expendable(
 
 def objection(copy: Copy, cluster: Copy, follows: bool, is_corrupt: bool) -> str:
     """Pure. `follows` says that the member runs under the cluster's leader, and so has only what that has sent."""
+    if copy.in_flux:
+        return "" if follows else "changes too fast to be compared with the cluster's"
     if not copy.witness:
         # Its database is beyond reading, and only the log shows how far it had come.
         is_ahead = copy.log and copy.cluster_id == cluster.cluster_id and copy.log.commit > cluster.applied.entry

@@ -6,7 +6,7 @@ import pytest
 from ansible_collections.remedy.etcd.plugins.module_utils._copies.copy import Branch, Copy
 from ansible_collections.remedy.etcd.plugins.module_utils._copies.relations import Relation, relation
 
-from tests.unit.copies.world import Data
+from tests.unit.copies.world import Data, members
 
 OLD = Data.founded().put(200)
 NEWER = OLD.put(300, term=2)
@@ -67,6 +67,21 @@ def test_logs_tell_histories_apart_before_the_database_has_a_write():
 def test_a_forced_new_cluster_has_left_the_history_of_a_member_that_was_ahead():
     forced = OLD.append(2).committed().put(400).compact()
     assert relation(OLD.put(3).as_member("a"), forced.as_member("b")) is Relation.OTHER_HISTORY
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"began_at": 50}, Relation.UNKNOWN),
+        ({"began_at": 200}, Relation.OTHER_HISTORY),
+        ({"members": members("a")}, Relation.OTHER_HISTORY),
+        ({"members": members("a"), "removed_members": ["c"]}, Relation.UNKNOWN),
+    ],
+    ids=["no sign", "a younger directory", "it never knew the other", "it has removed the other"],
+)
+def test_without_a_write_in_common_weaker_signs_count(fields, expected):
+    serving = overwritten(Data.founded(), 500).as_member("a", log=None, **fields)
+    assert relation(OLD.compact().as_member("c", written_at=100), serving) is expected
 
 
 def test_a_manifest_cannot_confirm_a_guess_of_a_value():

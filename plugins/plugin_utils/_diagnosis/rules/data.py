@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ....module_utils._copies.copy import Copy
 from ..._base.tables import listed
-from ..._copies.loss import Loss
 from ..._copies.table import described, members_of, when
+from ..._copies.way_back import Loss
 from ..case import Case
 from ..findings import CRITICAL, WARNING, Finding, evidence, quote, remedy
 from ..observations import Place

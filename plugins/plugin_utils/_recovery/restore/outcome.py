@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -66,9 +65,6 @@ def _command(run: ClusterRun, progress: Progress, source: Copy | None = None) ->
     variables = (
         source_variables(source) if source else {name: given[name] for name in ("restore_from", "restore_survivor")}
     )
-    # What is not a path may be the key itself.
-    if os.path.isfile(os.path.expanduser(given["restore_identity"])) and (not source or source.kind == BACKUP):
-        variables["restore_identity"] = given["restore_identity"]
     variables |= {"allow_data_loss": True, **{name: given[name] for name in _CONSENTS}}
     if not progress.decision.get("resumed") and any(host.serving for host in progress.reached):
         variables["allow_rollback"] = True

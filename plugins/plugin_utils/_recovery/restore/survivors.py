@@ -39,6 +39,8 @@ def replaced_clusters(hosts: Sequence[Host]) -> set[str]:
 def objection(host: Host, hosts: Sequence[Host]) -> str:
     """Why the host's data is not chosen unless the user names it. Empty if there is no reason."""
     copy = host.copy
+    if copy and copy.in_flux:
+        return "its data changes too fast to be read"
     if not copy or copy.problem:
         return "its data is damaged" if copy else "it has no data"
     if copy.is_empty:

@@ -1,0 +1,80 @@
+"""One cluster's backups in a folder: how a new one follows from them, and which of them then go."""
+
+from __future__ import annotations
+
+import functools
+import time
+from dataclasses import replace
+
+from ...module_utils._copies.copy import BACKUP, Copy
+from ...module_utils._errors import RemedyError
+from .._archive.catalogue import Backup
+from .._archive.history import of_cluster
+from .._archive.identity import Identity
+from .._archive.lineage import Stored, place_in_line
+from .._base.tables import some_of
+from .._copies.table import described
+from .._members.holding import as_served, look_at_holding
+from .._model.cluster import Cluster
+from .._routes.etcd import Etcd
+from .retention import announce_pruning, choose_surplus
+from .shelf import Shelf, is_intact
+from .source import Source
+
+
+class Series:
+    def __init__(self, etcd: Etcd, shelf: Shelf, identity: Identity, holders: list[Copy], accepted: str) -> None:
+        """Make it before the look at the cluster, or a backup could seem to be ahead of that."""
+        self._etcd, self._shelf, self._identity = etcd, shelf, identity
+        self._holders, self._accepted = holders, accepted
+        self._listed = shelf.backups()
+        # This cluster's, newest first. Its data helps to tell them, so `place` and `foresee` fill this in.
+        self._ours: list[tuple[Backup, Stored]] = []
+
+    def last_backup(self) -> Backup | None:
+        return next((backup for backup in self._listed if backup.cluster.mark == self._identity.mark), None)
+
+    def place(self, copy: Copy, source: Source) -> Stored:
+        self._ours = of_cluster(self._listed, self._identity, copy)
+        earlier = [stored for _backup, stored in self._ours]
+        stored = place_in_line(copy, source.member.serves_reads, earlier, self._holders, self._accepted)
+        return replace(stored, confirmed=source.confirmed)
+
+    def foresee(self, cluster: Cluster, source: Source | None = None) -> Stored:
+        """Without a snapshot. Where the member's files cannot be read, only a fall of the revision shows a loss."""
+        source = source or Source(max(cluster.members, key=lambda one: (one.serves_reads, one.revision)), False)
+        copy = look_at_holding(self._etcd.route, cluster).copy or Copy()
+        if not copy.witness:
+            ours = (stored.copy for _backup, stored in of_cluster(self._listed, self._identity, None))
+            reached = (one for one in ours if one.cluster_id == cluster.id and one.revision <= source.member.revision)
+            copy = next(reached, copy)
+        planned = replace(as_served(copy, cluster, source.member), kind=BACKUP, path=self._shelf.new_path())
+        return self.place(planned, source)
+
+    def prune(self, newest: Stored, keep: int | None) -> None:
+        report = self._etcd.report
+        # A backup through pods has no host's files, so it stands for no other kind.
+        by_pods = bool(self._identity.api_server)
+        backups = {one.path: one for one, _stored in self._ours if bool(one.cluster.api_server) == by_pods}
+        older = [stored for one, stored in self._ours if one.path in backups and one.path != newest.copy.path]
+        intact = functools.cache(lambda path: path == newest.copy.path or is_intact(backups[path]))
+        pruning = choose_surplus(newest, older, keep, time.time(), intact)
+        removed = report.result["removed"] = []
+        for copy in pruning.removed:
+            if not report.check_mode:
+                self._shelf.remove(backups[copy.path])
+            report.changed = True
+            removed.append(copy.path)
+        announce_pruning(report, removed, [copy.path for copy in pruning.spared])
+        if report.changed:
+            after = sorted({*backups, newest.copy.path} - set(removed))
+            report.diff = {"before": {"backups": sorted(backups)}, "after": {"backups": after}}
+
+
+def lost_history(stored: Stored, check_mode: bool) -> RemedyError:
+    having = some_of([label.rpartition("@")[0] or label for label in reversed(stored.lost)], 3)
+    lost = f"The cluster has lost its history: it has {described(stored.copy)}, and lacks what is in {having}."
+    if check_mode:
+        return RemedyError(f"{lost} A real run would keep its backup, and fail.")
+    accept = f"If the loss is meant, accept it by this backup's name, in accept_history: {stored.copy.label}"
+    return RemedyError(f"{lost} The backup is kept, but does not count. {accept}")

@@ -1,0 +1,46 @@
+"""How this run was called, so that the commands which it prints reach the cluster in the same way."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from ansible import context
+from ansible.utils.vars import load_extra_vars
+
+from .._base.commands import UNKNOWN_INVENTORY, Commands, extra_variable
+
+# A password is never one of them.
+_CONNECTION = ("endpoints", "ca_cert", "client_cert", "client_key", "username", "kubeconfig", "context")
+_LOGIN_OPTIONS = {"remote_user": "--user", "private_key_file": "--private-key"}
+_LOGIN_SWITCHES = {"ask_pass": "--ask-pass", "become_ask_pass": "--ask-become-pass"}
+
+
+def commands_of_this_run(task_vars: Mapping[str, Any], options: Mapping[str, Any], loader: Any) -> Commands:
+    # Without -i, Ansible lists its default inventory, even one that does not exist.
+    sources = task_vars.get("ansible_inventory_sources") if task_vars["groups"]["all"] else None
+    if "ansible_eda" in task_vars:
+        # ansible-rulebook runs on a copy of the inventory, which it then removes.
+        sources = [UNKNOWN_INVENTORY]
+    inventory = [word for source in sources or [] for word in ("-i", source)]
+    return Commands(inventory, task_vars.get("ansible_limit") or "", _login() + _variables(task_vars, options, loader))
+
+
+def _login() -> list[str]:
+    given = vars(context)["CLIARGS"]
+    words = [word for key, flag in _LOGIN_OPTIONS.items() if given.get(key) for word in (flag, given[key])]
+    return words + [flag for key, flag in _LOGIN_SWITCHES.items() if given.get(key)]
+
+
+def _variables(task_vars: Mapping[str, Any], options: Mapping[str, Any], loader: Any) -> list[str]:
+    read_extra: Any = load_extra_vars
+    extra, own = read_extra(loader), task_vars["hostvars"][task_vars["inventory_hostname"]]
+    # What the inventory sets can differ from host to host, and is found there again.
+    given = {name: options[name] for name in _CONNECTION if f"remedy_{name}" in extra or f"remedy_{name}" not in own}
+    given |= {"hosts": extra.get("remedy_hosts"), "become": str(extra.get("remedy_become", ""))}
+    # What is not a path may be the key itself.
+    if os.path.isfile(os.path.expanduser(identity := str(extra.get("remedy_restore_identity", "")))):
+        given["restore_identity"] = identity
+    texts = {name: ",".join(value) if isinstance(value, list) else value for name, value in given.items()}
+    return [word for name, text in texts.items() if text for word in extra_variable(name, text)]
