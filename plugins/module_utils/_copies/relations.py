@@ -112,11 +112,11 @@ def _is_one_line(copy: Copy, other: Copy) -> bool:
     return copy.branches == other.branches
 
 
-def _has_reached(copy: Copy, other: Copy) -> bool:
+def _has_reached(ours: Copy, theirs: Copy) -> bool:
     """For two copies of one history."""
-    if other.revision > copy.revision and not (copy.pending and copy.end.reaches(other.end)):
+    if theirs.revision > ours.revision and not (ours.pending and ours.end.reaches(theirs.end)):
         return False
-    return not other.pending or copy.end.reaches(other.pending)
+    return not theirs.pending or ours.end.reaches(theirs.pending)
 
 
 def _began_anew(later: Copy, earlier: Copy) -> bool:

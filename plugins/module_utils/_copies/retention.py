@@ -25,7 +25,7 @@ def prune(
     by_date = sorted(older, key=lambda copy: copy.written_at if copy.written_at <= now else 0, reverse=True)
     staying, pruning = [newest, *by_date[: keep - 1]], Pruning([], [])
     for copy in sorted(by_date[keep - 1 :], key=lambda copy: copy.revision, reverse=True):
-        if any((copy.keys == 0 or holds(other, copy)) and can_stand_for(other, copy) for other in staying):
+        if any((copy.keys == 0 or holds(kept, copy)) and can_stand_for(kept, copy) for kept in staying):
             pruning.removed.append(copy)
         else:
             staying.append(copy)

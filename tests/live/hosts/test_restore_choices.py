@@ -1,4 +1,4 @@
-"""Which backup of a folder the restore playbook takes, on hosts that have lost everything."""
+"""What the restore playbook takes from a folder of backups, and what it leaves for the next restore."""
 
 import base64
 import json
@@ -96,6 +96,14 @@ def test_the_revision_after_a_restore_has_14_digits_also_on_the_way_back_to_the_
     old = lab["node1"].run(f"ls -d {DATA_DIR}/remedy-old-*").stdout.strip()
     restore(lab, "survivors", {"allow_rollback": True, "restore_survivor": f"node1:{old}"}).succeeded()
     assert (lab.etcd.get("/state/0"), restored < lab.etcd.revision() < 10**14) == (b"later", True)
+
+
+def test_a_second_restore_of_etcd_3_4_counts_three_voters():
+    with HostLab("systemd", series="3.4") as lab:
+        lab.etcd.put("/kept", "x")
+        restore(lab, "survivors", {"allow_rollback": True}).succeeded()
+        on_each(lab.hosts, crash)
+        assert "the newest of 3 of the 3 voters" in summary(restore(lab, "survivors", check=True).succeeded())
 
 
 @pytest.mark.parametrize("fault", ["cut", "newer format"])

@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from dataclasses import asdict, replace
 
-import pytest
 from ansible_collections.remedy.etcd.plugins.module_utils._copies.copy import Branch, Position
 from ansible_collections.remedy.etcd.plugins.plugin_utils._archive.lineage import place_in_line
 from ansible_collections.remedy.etcd.plugins.plugin_utils._backup.retention import choose_surplus
@@ -20,7 +19,7 @@ from ansible_collections.remedy.etcd.plugins.plugin_utils._recovery.restore.mode
 
 from tests.unit.copies.world import Data, host
 
-SEQUENCES, STEPS, PARTS = 2000, 22, 4
+SEQUENCES, STEPS = 3000, 22
 DAY = 86400
 
 
@@ -151,7 +150,7 @@ class World:
         served = self.disks[serving[0]]
         lacking = [data for data in self.disks.values() if data and self.at_stake(data, served)]
         assert loss or not lacking, "a cluster that lacks a host's writes was called whole"
-        everything = [*filter(None, self.disks.values()), *(data for old in self.old.values() for data, _ in old)]
+        everything = [*filter(None, self.disks.values()), *(data for old in self.old.values() for data, _mark in old)]
         is_outdated = any(data.writes - served.writes or data.branches != served.branches for data in everything)
         assert is_outdated or not (loss and loss.of_the_cluster), "a false alarm"
         self.tally["losses found"] += bool(lacking)
@@ -214,7 +213,9 @@ class World:
                 return
             source, was_named = survivors.choose(hosts, self.random.choice(choices).where), True
         reachable = {one.host: self.disks[one.host] for one in hosts if self.disks[one.host]}
-        reachable |= {f"{one.host}:/old/{n}": data for one in hosts for n, (data, _) in enumerate(self.old[one.host])}
+        reachable |= {
+            f"{one.host}:/old/{n}": data for one in hosts for n, (data, _mark) in enumerate(self.old[one.host])
+        }
         chosen = reachable[source.host if source.path == "/var/lib/etcd" else f"{source.host}:{source.path}"]
 
         for where, data in reachable.items():
@@ -275,14 +276,13 @@ class World:
             self.journals[one.host] = asdict(plan) | {"cluster_id": new.cluster_id, "step": "done"}
 
 
-@pytest.mark.parametrize("part", range(PARTS))
-def test_no_write_is_lost_unsaid_and_no_last_good_backup_is_pruned(part):
+def test_no_write_is_lost_unsaid_and_no_last_good_backup_is_pruned():
     tally = Counter()
-    for seed in range(part, SEQUENCES, PARTS):
+    for seed in range(SEQUENCES):
         try:
             World(seed, tally).run()
         except AssertionError as error:
             raise AssertionError(f"seed {seed}: {error}") from error
     # Or a model that refuses everything would pass.
     assert len(+tally) == 10, tally
-    assert min(tally.values()) >= 10, tally
+    assert min(tally.values()) >= 30, tally
