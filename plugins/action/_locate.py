@@ -118,6 +118,7 @@ class ActionModule(EtcdAction):
             try:
                 identity = identity_of(self.etcd, cluster)
                 result["identity"] = dataclasses.asdict(identity)
+                result["has_backup_dest"] = os.path.isdir(os.path.expanduser(folder))
                 backup = last_backup(folder, identity) or last_backup_of_members(folder, identity)
                 other_id = backup and backup.cluster.id != identity.id
                 result["backup"] = {"age": backup and backup.age, "has_other_id": other_id}

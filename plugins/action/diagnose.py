@@ -39,7 +39,8 @@ class ActionModule(EtcdAction):
             etcd, cluster = LiveLook(seen, limits, since).run(lambda: self.etcd, self.kube, sample, given["hosts"])
             host = self._task.delegate_to or self.task_vars["inventory_hostname"]
             note_copies(seen, given["hosts"] or [], host, etcd, cluster, backups)
-        if given["backup_dest"]:
+        # A cluster that has lost its data must not be told to take a backup.
+        if given["backup_dest"] and not (seen.loss and seen.loss.of_the_cluster):
             note_last_backup(given["backup_dest"], seen, etcd, cluster)
         result = report.diagnose(seen, limits, rules, self._commands(seen.live))
         result |= {"before": before} if before else {}

@@ -50,6 +50,8 @@ class Branch:
     replaces: tuple[str, ...]
     # By the controller's clock, like a backup's date. 0 where it was not recorded.
     restored_at: float = 0.0
+    # The user chose an earlier state. One who restores from survivors means to lose nothing that can be had.
+    is_rollback: bool = True
 
 
 @dataclass(frozen=True)

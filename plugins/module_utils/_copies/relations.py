@@ -61,8 +61,10 @@ def is_superseded(copy: Copy, by: Copy) -> bool:
     restore = next((branch for branch in by.branches if copy.cluster_id in branch.replaces), None)
     if restore is None or copy.cluster_id == by.cluster_id:
         return False
+    if copy.kind != BACKUP:
+        return True
     # Members that it left out can have gone on as a cluster, and that can have been backed up.
-    return not (copy.kind == BACKUP and 0 < restore.restored_at < copy.written_at)
+    return restore.is_rollback and not 0 < restore.restored_at < copy.written_at
 
 
 def is_stray(copy: Copy, cluster: Copy) -> bool:
@@ -141,7 +143,8 @@ def _across_a_restore(copy: Copy, other: Copy, evidence: Evidence) -> Relation:
     older, newer = sorted((copy, other), key=lambda one: one.revision)
     if older.revision in evidence.equal and not older.pending:
         return _order(newer is copy or copy.revision == other.revision, older is copy)
-    return Relation.OTHER_HISTORY if is_superseded(copy, other) or is_superseded(other, copy) else Relation.UNKNOWN
+    is_replaced = copy.cluster_id in other.replaced_clusters or other.cluster_id in copy.replaced_clusters
+    return Relation.OTHER_HISTORY if is_replaced else Relation.UNKNOWN
 
 
 def _branch_from(parent: Copy, child: Copy) -> Branch | None:

@@ -16,15 +16,23 @@ class Pruning(NamedTuple):
 
 
 def prune(
-    newest: Copy, older: Sequence[Copy], keep: int | None, now: float, can_stand_for: Callable[[Copy, Copy], bool]
+    newest: Copy,
+    older: Sequence[Copy],
+    keep: int | None,
+    now: float,
+    can_stand_for: Callable[[Copy, Copy], bool],
+    uncounted: Sequence[Copy] = (),
 ) -> Pruning:
-    """A copy goes only if one that stays holds all its writes, and `can_stand_for` it, as by being undamaged."""
+    """A copy goes only if one that stays holds all its writes, and `can_stand_for` it, as by being undamaged.
+
+    The `uncounted` take none of the places that `keep` gives.
+    """
     if not keep:
         return Pruning([], [])
     # A date in the future is wrong, and must not keep a place for ever.
     by_date = sorted(older, key=lambda copy: copy.written_at if copy.written_at <= now else 0, reverse=True)
     staying, pruning = [newest, *by_date[: keep - 1]], Pruning([], [])
-    for copy in sorted(by_date[keep - 1 :], key=lambda copy: copy.revision, reverse=True):
+    for copy in sorted([*by_date[keep - 1 :], *uncounted], key=lambda copy: copy.revision, reverse=True):
         if any((copy.keys == 0 or holds(kept, copy)) and can_stand_for(kept, copy) for kept in staying):
             pruning.removed.append(copy)
         else:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import socket
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +16,7 @@ from .._files import free_space
 from .._host.processes import unit_properties
 from .._storage import devices
 from .._storage.arrangement import has_data, mount_on
+from .._storage.layout import OLD_PREFIX
 from .._storage.mirror import used_bytes
 from .site import INBOX_PARENT, Site, inbox
 
@@ -56,10 +58,21 @@ def member_copy(site: Site, with_log: bool = True, every_row: bool = False) -> C
     copy = read_data_dir(folder, with_log, every_row)
     if copy and not copy.branches and restore and copy.cluster_id == restore["cluster_id"]:
         # Release 1.1.0 recorded a restore only in the journal.
-        source = restore["source"]
-        branch = Branch(source["cluster_id"] or "", source["revision"], Position(), tuple(restore["replaces"]))
-        return replace(copy, branches=(branch,))
+        return replace(copy, branches=(branch_of(restore),))
     return copy
+
+
+def branch_of(plan: Mapping[str, Any]) -> Branch:
+    """The plans of release 1.1.0 have no position and no date, and name no folder of a survivor."""
+    source = plan["source"]
+    return Branch(
+        source["cluster_id"] or "",
+        source["revision"],
+        Position(*source.get("position", ())),
+        tuple(plan["replaces"]),
+        plan.get("made_at", 0.0),
+        is_rollback=not source["host"] or OLD_PREFIX in (source["path"] or ""),
+    )
 
 
 def require_mounted(site: Site) -> None:

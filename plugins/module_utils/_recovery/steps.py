@@ -9,7 +9,6 @@ import shutil
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .._copies.copy import Branch, Position
 from .._copies.reading import read_snapshot
 from .._errors import RemedyError
 from .._files import sync
@@ -17,7 +16,7 @@ from .._host.processes import run, unit_properties
 from .._host.services import give_to_user_of
 from .._storage.arrangement import delete, has_data, old_name
 from . import control_plane, data, wal
-from .examine import member_copy
+from .examine import branch_of, member_copy
 from .site import DONE, INSTALL, KEPT_TOOLS, SET_ASIDE, START, WORK_PREFIX, Site, inbox, snapshot_in
 
 HELD = "Its cluster is being restored. If that was interrupted, run the restore playbook again."
@@ -92,14 +91,7 @@ def stage(site: Site, plan: Mapping[str, Any]) -> str:
         _remove(staged)
         # A token of its own gives a cluster id of its own, so the old members are refused.
         token = WORK_PREFIX + plan["id"]
-        source, name, members = plan["source"], site.member.name, plan["members"]
-        parent = Branch(
-            source["cluster_id"] or "",
-            source["revision"],
-            Position(*source["position"]),
-            plan["replaces"],
-            plan["made_at"],
-        )
+        name, members, parent = site.member.name, plan["members"], branch_of(plan)
         with site.tools() as tools:
             data.build(tools, snapshot, staged, name, members, token, plan["revision"], plan["tool_bumps"], parent)
         _hand_over(staged, site.place.path)

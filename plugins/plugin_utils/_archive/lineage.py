@@ -35,8 +35,8 @@ def place_in_line(
     for other in [*earlier, *map(Stored, on_hosts)]:
         if not lacks(copy, other.copy):
             continue
-        related, restored = shares_origin(copy, other.copy), is_superseded(other.copy, copy)
-        if (restored and related) or (other.lost and (restored or is_good_line)):
+        related, is_replaced = shares_origin(copy, other.copy), other.copy.cluster_id in copy.replaced_clusters
+        if (related and is_superseded(other.copy, copy)) or (other.lost and (is_replaced or is_good_line)):
             settled.add(other.copy.label)
         # A member without quorum may only lag.
         elif is_up_to_date or not related:

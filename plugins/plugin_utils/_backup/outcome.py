@@ -45,9 +45,7 @@ def _history_lost(run: ClusterRun, result: Result) -> Outcome:
         return Outcome(next_steps=steps)
     given = {name: value for name, value in run.variables.items() if name in _REPEATED and value}
     accept = run.commands.playbook("backup", **given, backup_accept_history=posixpath.basename(result["path"]))
-    return Outcome(
-        done=[f"Backup: {result['path']}", f"Only if the loss is meant, accept it:\n{accept}"], next_steps=steps
-    )
+    return Outcome(done=[f"Backup: {result['path']}"], next_steps=[*steps, f"Only if the loss is meant:\n{accept}"])
 
 
 def _verdict(result: Result) -> str:

@@ -26,9 +26,7 @@ def choose_surplus(
     newest: Stored, older: Sequence[Stored], keep: int | None, now: float, intact: Callable[[str], bool]
 ) -> Pruning:
     """Pure. A backup gives way only to one that is undamaged, and as well vouched for."""
-    if newest.lost:
-        # Until the user accepts the loss, the good ones all stay.
-        older = [one for one in older if one.lost]
+    good, lost = [one.copy for one in older if not one.lost], [one.copy for one in older if one.lost]
     by_path = {one.copy.path: one for one in (newest, *older)}
 
     def can_stand_for(staying: Copy, going: Copy) -> bool:
@@ -36,7 +34,10 @@ def choose_surplus(
         is_as_good = (ours.confirmed or not theirs.confirmed) and (not ours.lost or bool(theirs.lost))
         return (is_as_good and intact(staying.path)) or not intact(going.path)
 
-    return prune(newest.copy, [one.copy for one in older], keep, now, can_stand_for)
+    if newest.lost:
+        # Until the user accepts the loss, the good ones all stay.
+        return prune(newest.copy, lost, keep, now, can_stand_for)
+    return prune(newest.copy, good, keep, now, can_stand_for, uncounted=lost)
 
 
 def announce_pruning(report: Report, removed: list[str], spared: list[str]) -> None:

@@ -65,16 +65,22 @@ class Series:
                 self._shelf.remove(backups[copy.path])
             report.changed = True
             removed.append(copy.path)
-        announce_pruning(report, removed, [copy.path for copy in pruning.spared])
+        notes = {one.copy.path: ", taken after a loss" for one in older if one.lost}
+        spared = [f"{copy.path} ({described(copy)}{notes.get(copy.path, '')})" for copy in pruning.spared]
+        announce_pruning(report, removed, spared)
         if report.changed:
             after = sorted({*backups, newest.copy.path} - set(removed))
             report.diff = {"before": {"backups": sorted(backups)}, "after": {"backups": after}}
 
 
-def lost_history(stored: Stored, check_mode: bool) -> RemedyError:
+def lost_history(stored: Stored, accepted: str, check_mode: bool) -> RemedyError:
     having = some_of([label.rpartition("@")[0] or label for label in reversed(stored.lost)], 3)
     lost = f"The cluster has lost its history: it has {described(stored.copy)}, and lacks what is in {having}."
+    if accepted:
+        lost += f" {accepted} is not a backup that failed for this loss, so naming it accepts nothing."
     if check_mode:
         return RemedyError(f"{lost} A real run would keep its backup, and fail.")
-    accept = f"If the loss is meant, accept it by this backup's name, in accept_history: {stored.copy.label}"
-    return RemedyError(f"{lost} The backup is kept, but does not count. {accept}")
+    return RemedyError(
+        f"{lost} The backup is kept, but does not count. Restore the data. Only if the loss is meant, set "
+        f"accept_history (in playbooks, remedy_backup_accept_history) to {stored.copy.label}"
+    )

@@ -100,7 +100,7 @@ class BackupRun:
             report.changed = report.result["taken"] = True
         series.prune(newest, options.retention.keep)
         if newest.lost:
-            raise lost_history(newest, report.check_mode)
+            raise lost_history(newest, options.accept_history, report.check_mode)
 
     def _can_reuse(self, backup: Backup) -> bool:
         """Young enough, whole, and all that this run would make."""

@@ -17,6 +17,8 @@ class Commands:
     limit: str = ""
     # The login and the connection variables.
     options: Sequence[str] = ()
+    # They, or the inventory, give remedy_restore_identity.
+    knows_identity: bool = False
 
     def for_hosts(self, hosts: Sequence[str], play_size: int) -> Commands:
         """For one of the play's clusters."""

@@ -58,6 +58,6 @@ def holdings_of(looks: Mapping[str, Mapping[str, Any]]) -> list[Holding]:
     """From the first look of each of a cluster's hosts."""
     return [
         Holding.from_json(host, look["holding"]) if "holding" in look else Holding(host, unknown=NOT_REACHED)
-        for host, look in looks.items()
+        for host, look in sorted(looks.items())
         if "holding" in look or "host_unreachable" in look
     ]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...module_utils._copies.copy import MEMBER, SET_ASIDE, Copy, urls_of
+from ...module_utils._copies.copy import BACKUP, MEMBER, SET_ASIDE, Copy, urls_of
 from ...module_utils._copies.relations import (
     Relation,
     evidence_of,
@@ -18,7 +18,7 @@ from ...module_utils._copies.relations import (
 )
 from .._base.tables import listed
 from .holding import NOT_REACHED, Holding, holdings_of
-from .table import described
+from .table import described, side_by_side, source_variables
 from .way_back import Loss, is_intact, voters_of, way_back
 
 # Seconds by which a database can trail what its member serves.
@@ -39,6 +39,20 @@ def copies_in(looks: Mapping[str, Mapping[str, Any]]) -> list[Copy]:
     return [*members, *stored, *_backups_in(looks)]
 
 
+def table_of(looks: Mapping[str, Mapping[str, Any]]) -> list[str]:
+    states = {
+        one.host: "serving" if one.serving else "running, not serving" if one.running else "stopped"
+        for one in holdings_of(looks)
+        if not one.unknown
+    }
+    kinds = {BACKUP: "a backup", SET_ASIDE: "set aside"}
+
+    def note(copy: Copy) -> str:
+        return "; ".join(filter(None, [kinds.get(copy.kind) or states.get(copy.host), copy.problem]))
+
+    return side_by_side(copies_in(looks), note)
+
+
 def _backups_in(looks: Mapping[str, Mapping[str, Any]]) -> list[Copy]:
     by_path = {one["path"]: one for look in looks.values() for one in look.get("backups", [])}
     return list(map(Copy.from_json, by_path.values()))
@@ -52,11 +66,13 @@ def find_loss(holdings: Sequence[Holding], backups: Sequence[Copy], accepted: se
     stored = [copy for copy in stored if copy.label not in accepted]
     cluster = _serving_copy(holdings)
     if cluster is None:
-        return _without_quorum(holdings, stored)
+        return _without_quorum(holdings, stored, bool(backups))
     members = [one.copy for one in holdings if one.copy and _has_what_is_lost(one, one.copy, cluster, holdings)]
     holders = [copy for copy in members if copy.label not in accepted]
     holders += [copy for copy in stored if _is_earlier_history(copy, cluster)]
-    return _of_history(holdings, cluster, holders) if holders else _of_a_member(holdings, cluster)
+    if holders:
+        return _of_history(holdings, cluster, holders, bool(backups))
+    return _of_a_member(holdings, cluster) or _of_some_writes(cluster, stored)
 
 
 def _serving_copy(holdings: Sequence[Holding]) -> Copy | None:
@@ -98,17 +114,17 @@ def _differs(copy: Copy, cluster: Copy) -> bool:
     return not shares_origin(copy, cluster) and (bool(evidence.other_write) or evidence.conflicts > 1)
 
 
-def _of_history(holdings: Sequence[Holding], cluster: Copy, holders: list[Copy]) -> Loss:
+def _of_history(holdings: Sequence[Holding], cluster: Copy, holders: list[Copy], has_backups: bool) -> Loss:
     serving = [one.host for one in holdings if one.serving and one.copy not in holders]
     source = _the_real_one(holders)
     what = "went back to older data" if all(shares_origin(copy, cluster) for copy in holders) else "restarted empty"
     verb = "is" if len(serving) == 1 else "are"
     state = f"{listed(serving)} {what}, and {verb} at" if cluster.witness else "it has gone back to"
     opening = f"The cluster has lost its data: {state} {described(cluster)}."
-    return way_back(opening, holdings, source, holders, serving)
+    return way_back(opening, holdings, source, holders, serving, has_backups)
 
 
-def _without_quorum(holdings: Sequence[Holding], stored: list[Copy]) -> Loss | None:
+def _without_quorum(holdings: Sequence[Holding], stored: list[Copy], has_backups: bool) -> Loss | None:
     members = [one.copy for one in holdings if one.copy and one.copy.witness and one.copy.has_writes]
     copies = members + [copy for copy in stored if all(_adds_to(member, copy) for member in members)]
     copies = [copy for copy in copies if not any(_is_left_behind(copy, other) for other in copies)]
@@ -117,7 +133,7 @@ def _without_quorum(holdings: Sequence[Holding], stored: list[Copy]) -> Loss | N
     if not lost or not (copies or any(one.copy is None or one.copy.problem for one in holdings if not one.unknown)):
         return None
     opening = f"Quorum is lost: {listed(lost)} {'has' if len(lost) == 1 else 'have'} no usable data of this cluster."
-    loss = way_back(opening, holdings, source, copies, lost)
+    loss = way_back(opening, holdings, source, copies, lost, has_backups)
     reached = len([one for one in holdings if one.host not in lost and not one.unknown])
     outside = max(0, len(voters_of(holdings, source)) - len(holdings))
     # The rest may only be out of this run's sight.
@@ -146,6 +162,26 @@ def _the_real_one(copies: Sequence[Copy]) -> Copy | None:
         return min(copy.began_at for copy in copies if copy is head or shares_origin(copy, head))
 
     return min(found, key=began, default=None)
+
+
+def _of_some_writes(cluster: Copy, stored: list[Copy]) -> Loss | None:
+    """As after a restore from a survivor that lagged."""
+    for copy in stored:
+        if (
+            copy.kind == BACKUP
+            and not is_stray(copy, cluster)
+            and lacks(cluster, copy)
+            and not is_superseded(copy, cluster)
+        ):
+            summary = f"The cluster lacks writes that are in {copy.path}, at {described(copy)}, and has gone on."
+            advice = (
+                "See what going back to it would cost. To do without them, run the backup playbook, and accept that."
+            )
+            variables = source_variables(copy) | {"allow_rollback": True}
+            return Loss(
+                summary, [], advice, "restore", variables, of_the_cluster=False, needs_identity=copy.needs_identity
+            )
+    return None
 
 
 def _of_a_member(holdings: Sequence[Holding], cluster: Copy) -> Loss | None:

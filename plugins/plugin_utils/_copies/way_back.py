@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ...module_utils._copies.copy import BACKUP, MEMBER, SET_ASIDE, Copy
+from ...module_utils._copies.copy import BACKUP, MEMBER, Copy
 from ...module_utils._copies.relations import Relation, heads, relation, shares_origin
 from .._base.commands import Commands
 from .._base.tables import listed
@@ -25,8 +25,10 @@ class Loss:
     to_start: list[Holding] = field(default_factory=list)
     # The copies that have what the serving members lack.
     holders: list[Copy] = field(default_factory=list)
-    # False while the cluster serves its data, and only a member is to be replaced.
+    # False while the cluster serves its data, and only a member or some writes are missing.
     of_the_cluster: bool = True
+    # The source is an encrypted backup.
+    needs_identity: bool = False
 
     def next_step(self, commands: Commands) -> str:
         return f"{self.advice}\n{self.command(commands)}"
@@ -35,7 +37,8 @@ class Loss:
         if self.to_start:
             return commands.start(self.to_start[0].unit, [one.host for one in self.to_start])
         only_plans = self.playbook == "restore" and "allow_data_loss" not in self.variables
-        return commands.playbook(self.playbook, *(["--check"] if only_plans else []), **self.variables)
+        key = {"restore_identity": "KEY_FILE"} if self.needs_identity and not commands.knows_identity else {}
+        return commands.playbook(self.playbook, *(["--check"] if only_plans else []), **self.variables, **key)
 
 
 def is_intact(holding: Holding, source: Copy | None) -> bool:
@@ -58,7 +61,12 @@ def voters_of(holdings: Sequence[Holding], source: Copy | None) -> set[frozenset
 
 
 def way_back(
-    opening: str, holdings: Sequence[Holding], source: Copy | None, copies: list[Copy], lost: list[str]
+    opening: str,
+    holdings: Sequence[Holding],
+    source: Copy | None,
+    copies: list[Copy],
+    lost: list[str],
+    has_backups: bool,
 ) -> Loss:
     """`source` is the real one of the `copies`, unless that is in doubt. The hosts in `lost` do not have it."""
     if not copies:
@@ -90,8 +98,6 @@ def way_back(
     away = [one.host for one in holdings if one.unknown]
     advice = f"If {listed(away)} cannot be brought back, rebuild" if away else "Rebuild"
     advice += " the cluster from it. What is on the hosts now is set aside."
-    if source.needs_identity:
-        advice += " It is encrypted, so remedy_restore_identity must name the file with its private key."
-    if source.kind == SET_ASIDE:
-        advice += " That data is old. To weigh backups against it, diagnose with remedy_backup_dest."
-    return Loss(summary, lost, advice, "restore", variables, holders=copies)
+    if source.kind != BACKUP and not has_backups:
+        advice += " It may lack the last writes: if you have backups, first diagnose with remedy_backup_dest."
+    return Loss(summary, lost, advice, "restore", variables, holders=copies, needs_identity=source.needs_identity)

@@ -24,7 +24,8 @@ def commands_of_this_run(task_vars: Mapping[str, Any], options: Mapping[str, Any
         # ansible-rulebook runs on a copy of the inventory, which it then removes.
         sources = [UNKNOWN_INVENTORY]
     inventory = [word for source in sources or [] for word in ("-i", source)]
-    return Commands(inventory, task_vars.get("ansible_limit") or "", _login() + _variables(task_vars, options, loader))
+    words = _login() + _variables(task_vars, options, loader)
+    return Commands(inventory, task_vars.get("ansible_limit") or "", words, "remedy_restore_identity" in task_vars)
 
 
 def _login() -> list[str]:

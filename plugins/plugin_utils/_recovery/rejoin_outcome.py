@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ...module_utils._copies.copy import Copy
 from .._base.tables import listed
-from .._copies.loss import copies_in, loss_in
+from .._copies.loss import loss_in, table_of
 from .._copies.table import side_by_side, source_variables
 from .._fleet.status_lines import health_verdict, member_table
 from .._model.outcome import APPLY_THE_PLAN, ClusterRun, Outcome, Result
@@ -15,9 +15,7 @@ from .._model.outcome import APPLY_THE_PLAN, ClusterRun, Outcome, Result
 def outcome(run: ClusterRun) -> Outcome:
     target = next(iter(run.registered("_remedy_target")), {})
     if set(target.get("to_discard", [])) & set(run.looks) and (loss := loss_in(run.looks)):
-        return _refused(
-            run, copies_in(run.looks), target["to_discard"], loss.next_step(run.commands), target["problem"]
-        )
+        return _refused(run, table_of(run.looks), target["to_discard"], loss.next_step(run.commands), target["problem"])
     if not run.results:
         if target.get("host") and target["host"] not in run.looks:
             return Outcome(f"Nothing was done on these hosts. The work is that of {target['host']}.")
@@ -30,7 +28,12 @@ def outcome(run: ClusterRun) -> Outcome:
         restore = run.commands.playbook(
             "restore", "--check", **source_variables(replace(own, host=host)), allow_rollback=True
         )
-        return _refused(run, [own, cluster], [host], f"To rebuild the cluster from that data, see the plan:\n{restore}")
+        return _refused(
+            run,
+            side_by_side([own, cluster]),
+            [host],
+            f"To rebuild the cluster from that data, see the plan:\n{restore}",
+        )
     removing = run.variables["remove_member"]
     verdict = _removed(result, removing, run.check_mode) if removing else _rejoined(result, run.check_mode)
     # The first look is out of date once something has changed.
@@ -56,13 +59,15 @@ def outcome(run: ClusterRun) -> Outcome:
     )
 
 
-def _refused(run: ClusterRun, copies: list[Copy], having: list[str], way_back: str, failure: str = "") -> Outcome:
+def _refused(run: ClusterRun, copies: list[str], having: list[str], way_back: str, failure: str = "") -> Outcome:
     given = {name: one for name, one in run.variables.items() if name in ("replace_member", "remove_member") and one}
     discard = run.commands.playbook("rejoin", **given, discard_data_of=",".join(having))
+    named = run.variables["discard_data_of"]
     is_stopped = any(result.get("changed") for result in run.results)
     return Outcome(
         "The member was stopped, and its data is as it was." if is_stopped else "Nothing was changed.",
-        side_by_side(copies),
+        copies,
+        [f"remedy_discard_data_of names {listed(named)}, and the data is on {listed(having)}."] if named else [],
         next_steps=[way_back, f"Only if the data on {listed(having)} is not wanted:\n{discard}"],
         failure=failure,
     )

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from .._copies.loss import copies_in, loss_in
-from .._copies.table import side_by_side
+from .._copies.loss import loss_in, table_of
 from .._fleet.status_lines import health_verdict, member_table
 from .._model.outcome import ClusterRun, Outcome, Result
 
@@ -17,7 +16,7 @@ def outcome(run: ClusterRun) -> Outcome:
         verdict = f"NOT HEALTHY. {loss.summary}"
         return Outcome(
             verdict="" if required else verdict,
-            table=side_by_side(copies_in(run.looks)) if loss.of_the_cluster else member_table(status),
+            table=table_of(run.looks) if loss.of_the_cluster else member_table(status),
             next_steps=[loss.next_step(run.commands)],
             needs_attention=True,
             failure=verdict * required,
@@ -52,7 +51,8 @@ def _backup(run: ClusterRun) -> tuple[str, str]:
     if not backup or "error" in backup:
         return backup["error"] if backup else "", ""
     if backup["age"] is None:
-        return f"There is no backup of this cluster in {run.variables['backup_dest']}.", _BACK_UP
+        absent = "" if run.status["has_backup_dest"] else " That folder does not exist."
+        return f"There is no backup of this cluster in {run.variables['backup_dest']}.{absent}", _BACK_UP
     hours = backup["age"] / 3600
     age = f"{hours:.1f} hours" if hours < 48 else f"{hours / 24:.0f} days"
     if backup["has_other_id"]:

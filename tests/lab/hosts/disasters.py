@@ -116,9 +116,10 @@ def follow_the_diagnosis(lab, variables=None):
     (command,) = commands_in([findings[0]["remedy"]]) or [None]
     assert command, run.output
     runs = [lab.ansible.as_typed(command)]
-    if "remedy.etcd." in command and (runs[0].rc or "--check" in command):
-        assert not runs[0].rc or "Nothing was changed" in summary(runs[0]), runs[0].output
-        runs.append(lab.ansible.as_typed(commands_in(runs[0]["Summary"]["msg"])[0]))
+    while "remedy.etcd." in command and (runs[-1].rc or "--check" in command) and len(runs) < 3:
+        assert not runs[-1].rc or "Nothing was changed" in summary(runs[-1]), runs[-1].output
+        command = commands_in(runs[-1]["Summary"]["msg"])[0]
+        runs.append(lab.ansible.as_typed(command))
     runs[-1].succeeded()
     return findings[0], runs
 

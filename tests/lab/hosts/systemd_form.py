@@ -37,7 +37,8 @@ class SystemdForm:
 
     def layers(self):
         tools = [programs.etcd_bin(self._lab.series) / name for name in programs.ETCD_PROGRAMS]
-        return [rootfs.programs_layer("layer-etcd", "usr/local/bin", tools)]
+        # etcd 3.4 has no etcdutl.
+        return [rootfs.programs_layer("layer-etcd", "usr/local/bin", [tool for tool in tools if tool.exists()])]
 
     def prepare_containerd(self, folder):
         folder.mkdir()

@@ -2,6 +2,7 @@
 
 import uuid
 
+import pyrage
 import pytest
 
 from tests.lab.hosts.disasters import (
@@ -100,7 +101,7 @@ def test_two_members_restart_empty_and_overtake_the_survivor(lab, tmp_path):
     assert (nightly.rc, good.exists(), len(list(tmp_path.iterdir()))) == (2, True, 2), nightly.output
     runs = end_by(lab, "data_lost", "restore", "node1 and node2 restarted empty", "on node3")
 
-    assert "is lost" not in summary(runs[-1])
+    assert ("may have lagged" in summary(runs[-1]), "No acknowledged" in summary(runs[-1])) == (True, False)
     writes.assert_back(lab)
     assert revision < lab.etcd.revision() < 10**14
     playbook(lab, "backup", **backups).succeeded()
@@ -153,7 +154,7 @@ def test_no_playbook_takes_the_empty_cluster_for_the_real_one(lab, tmp_path, que
         metrics = (tmp_path / "remedy_etcd_node1.prom").read_text()
         assert 'last_run_success{cluster="node1",playbook="backup"} 0' in metrics
         assert 'history_lost{cluster="node1"} 1' in metrics
-        lab.ansible.as_typed(commands_in(run["Summary"]["msg"])[0]).succeeded()
+        lab.ansible.as_typed(commands_in(run["Summary"]["msg"])[-1]).succeeded()
         playbook(lab, name, **variables).succeeded()
         assert 'history_lost{cluster="node1"} 0' in (tmp_path / "remedy_etcd_node1.prom").read_text()
     else:
@@ -216,6 +217,26 @@ def test_all_restart_empty_and_the_nightly_backup_saves_that(lab, tmp_path):
 
     end_by(lab, "data_lost", "restore", "restarted empty", variables={"backup_dest": str(tmp_path)})
     writes.assert_back(lab)
+
+
+@long
+def test_the_survivor_was_behind_an_encrypted_backup_that_nobody_had_named(lab, tmp_path):
+    key, writes = pyrage.x25519.Identity.generate(), written(lab)
+    (tmp_path / "key").write_text(f"{key}\n")
+    backups = {"backup_dest": str(tmp_path / "backups"), "backup_recipients": str(key.to_public())}
+    lab.make_leader(lab["node1"])
+    lab["node3"].stop_etcd()
+    writes.add(lab, 5)
+    playbook(lab, "backup", **backups).succeeded()
+    lose_quorum(lab, lab["node3"])
+    (run,) = end_by(lab, "data_lost", "restore", "on node3")
+    assert "may have lagged" in summary(run)
+
+    assert playbook(lab, "backup", **backups).rc == 2
+    variables = {"backup_dest": backups["backup_dest"], "restore_identity": str(tmp_path / "key")}
+    end_by(lab, "data_lost", "restore", "lacks writes", variables=variables)
+    writes.assert_back(lab)
+    playbook(lab, "backup", **backups).succeeded()
 
 
 @long

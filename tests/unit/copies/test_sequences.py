@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from dataclasses import asdict, replace
 
-from ansible_collections.remedy.etcd.plugins.module_utils._copies.copy import Branch, Position
+from ansible_collections.remedy.etcd.plugins.module_utils._recovery.examine import branch_of
 from ansible_collections.remedy.etcd.plugins.plugin_utils._archive.lineage import place_in_line
 from ansible_collections.remedy.etcd.plugins.plugin_utils._backup.retention import choose_surplus
 from ansible_collections.remedy.etcd.plugins.plugin_utils._copies.loss import find_loss
@@ -214,7 +214,7 @@ class World:
             source, was_named = survivors.choose(hosts, self.random.choice(choices).where), True
         reachable = {one.host: self.disks[one.host] for one in hosts if self.disks[one.host]}
         reachable |= {
-            f"{one.host}:/old/{n}": data for one in hosts for n, (data, _mark) in enumerate(self.old[one.host])
+            f"{one.host}:/remedy-old-{n}": data for one in hosts for n, (data, _mark) in enumerate(self.old[one.host])
         }
         chosen = reachable[source.host if source.path == "/var/lib/etcd" else f"{source.host}:{source.path}"]
 
@@ -257,13 +257,12 @@ class World:
         plan = planning.new_plan("x", RestoreOptions(""), hosts, source, self.now + self.clock_error)
         assert plan.revision < 10**14
         assert plan.revision > max(self.served, default=0) or self.clock_was_wrong, "a revision was served twice"
-        everything = [*self.disks.values(), *(old for _one, old in self.folder.values())]
+        backed_up = [old for _one, old in self.folder.values()]
+        everything, branch = [*self.disks.values(), *backed_up], branch_of(asdict(plan))
         later = [other for other in everything if other and other.writes & data.writes]
-        self.given_up.update(*(other.writes - data.writes for other in (*known, *later)))
+        unseen = set() if branch.is_rollback else set().union(*(old.writes for old in backed_up))
+        self.given_up.update(*(other.writes - data.writes - unseen for other in (*known, *later)))
 
-        branch = Branch(
-            source.cluster_id, source.revision, Position(*source.position), tuple(plan.replaces), plan.made_at
-        )
         new = replace(data.restored(f"id{self.restores}", plan.revision, branch), began_at=self.now)
         new = replace(new, voters="".join(one.host for one in hosts))
         self.served.add(plan.revision)

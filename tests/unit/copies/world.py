@@ -158,7 +158,7 @@ def host(name, data, old=(), **fields):
     """As a restore sees it. `data` and each of `old` is a Data or a Copy."""
     copy = data.as_member(name) if isinstance(data, Data) else data
     set_aside = [
-        replace(one.as_member(name) if isinstance(one, Data) else one, kind="set_aside", path=f"/old/{number}")
+        replace(one.as_member(name) if isinstance(one, Data) else one, kind="set_aside", path=f"/remedy-old-{number}")
         for number, one in enumerate(old)
     ]
     room = {"path": "/var/lib/etcd", "device": 1, "free": 1000 * MIB}

@@ -15,6 +15,7 @@ DATA = Data.founded().put(30)
 LATER = DATA.put(10)
 EMPTIED = Data.founded().put(50)
 ROLLED_BACK = DATA.restored("new", 10**13, Branch("old", 31, DATA.end, ("old",), restored_at=2.5))
+LAGGED = replace(ROLLED_BACK, branches=(replace(ROLLED_BACK.branches[0], is_rollback=False),))
 WIPED = [host("a", None)]
 
 
@@ -86,13 +87,30 @@ def test_a_backup_of_the_emptied_cluster_does_not_replace_a_survivor_unasked():
         (folder(DATA, Data.founded(), EMPTIED, Data.founded().put(), accept="2"), "3", "2"),
         (folder(DATA, LATER, ROLLED_BACK), "", "1"),
         (folder(LATER, DATA), "1", ""),
+        (folder(DATA, LATER, LAGGED), "2", ""),
     ],
-    ids=["as usual", "wiped", "overtaken", "accepted", "accepted empty", "lost again", "restored", "gone back"],
+    ids=[
+        "as usual",
+        "wiped",
+        "overtaken",
+        "accepted",
+        "accepted empty",
+        "lost again",
+        "restored",
+        "gone back",
+        "lagged",
+    ],
 )
 def test_a_lost_history_fails_until_it_is_accepted_and_its_last_backup_stays(stored, lost, removed):
     newest, *older = stored
     pruning = choose_surplus(newest, older, 1, 100, lambda _path: True)
     assert ("".join(newest.lost), labels(pruning.removed)) == (lost, removed)
+
+
+def test_a_backup_of_a_lost_history_takes_no_good_ones_place():
+    newest, *older = folder(DATA, DATA, EMPTIED, ROLLED_BACK)
+    pruning = choose_surplus(newest, older, 2, 100, lambda _path: True)
+    assert (labels(pruning.removed), labels(pruning.spared)) == ("1", "3")
 
 
 def test_a_member_without_quorum_may_lag_but_not_have_another_history():

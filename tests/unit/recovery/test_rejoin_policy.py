@@ -60,7 +60,10 @@ SURVIVOR = "restore -e remedy_restore_from=survivors -e remedy_restore_survivor=
         (looks(serving("a", DATA), serving("b", DATA), serving("c", EMPTIED)), "rejoin -e remedy_replace_member=c"),
         (looks(stopped("a", EMPTIED), stopped("b", EMPTIED), stopped("c", DATA)), SURVIVOR),
         (looks(stopped("a", None), stopped("b", None), stopped("c", DATA)), "survivors -e remedy_allow_data_loss=true"),
-        (looks(*(serving(name, EMPTIED) for name in "ab"), serving("c", EMPTIED, old=[DATA])), "survivor=c:/old/0"),
+        (
+            looks(*(serving(name, EMPTIED) for name in "ab"), serving("c", EMPTIED, old=[DATA])),
+            "survivor=c:/remedy-old-0",
+        ),
         (looks(stopped("a", None), stopped("b", DATA), stopped("c", DATA)), "b,c --become"),
         (looks(serving("a", DATA), serving("b", DATA), stopped("c", None)), "rejoin -e remedy_replace_member=c"),
         (looks(serving("a", FOUNDER), serving("b", RESTORED), serving("c", RESTORED)), "remedy_discard_data_of=a"),

@@ -118,8 +118,8 @@ LEARNER = [member | {"is_learner": member["id"] == "b"} for member in MEMBERS]
         (host("b", replace(LATER, is_damaged=True)), "b has newer data than a, but is damaged", "b"),
         (host("b", LATER.as_member("b", members=LEARNER)), "b has newer data than a", "b"),
         (host("b", LATER.as_member("b", alarms=["CORRUPT"])), "CORRUPT", "b"),
-        (host("b", None, old=[EMPTIED]), "different histories", "b:/old/0"),
-        (host("b", None, old=[LATER]), "b:/old/0 has newer data", "b:/old/0"),
+        (host("b", None, old=[EMPTIED]), "different histories", "b:/remedy-old-0"),
+        (host("b", None, old=[LATER]), "b:/remedy-old-0 has newer data", "b:/remedy-old-0"),
     ],
 )
 def test_in_doubt_the_user_sees_the_copies_and_a_command_for_each(tmp_path, other, reason, where):
@@ -138,7 +138,7 @@ def test_old_data_that_the_cluster_has_or_has_done_without_asks_for_nothing():
     old = [DATA, replace(EMPTIED, voters="a"), LATER.put(1).as_member("a", given_up=True)]
     assert survivors.choose([host("a", LATER, old=old)], None).path == "/var/lib/etcd"
     after_a_rollback = survivors.choose([at("a", "done", old=[LATER])], None)
-    assert (after_a_rollback.path, "a:/old/0" in after_a_rollback.remarks[0]) == ("/var/lib/etcd", True)
+    assert (after_a_rollback.path, "a:/remedy-old-0" in after_a_rollback.remarks[0]) == ("/var/lib/etcd", True)
 
 
 @pytest.mark.parametrize(
@@ -147,7 +147,7 @@ def test_old_data_that_the_cluster_has_or_has_done_without_asks_for_nothing():
         ([host("a")], replace(OPTIONS, source=""), "Set remedy_restore_from"),
         ([host("a")], replace(OPTIONS, allow_data_loss=False), "remedy_allow_data_loss=true"),
         ([host("a")], replace(OPTIONS, survivor="z"), "z is none of the hosts"),
-        ([host("a")], replace(OPTIONS, survivor="a:/nowhere"), "no data that was set aside"),
+        ([host("a")], replace(OPTIONS, survivor="a:/nowhere"), "no data that was set aside. a has none"),
         ([host("a"), host("b", None)], replace(OPTIONS, survivor="b"), "b cannot be restored from: it has no data"),
         ([host("a", None), host("b", Data.founded())], OPTIONS, "Restore from a backup"),
         ([serving("a", DATA), serving("b", DATA)], OPTIONS, "has quorum"),

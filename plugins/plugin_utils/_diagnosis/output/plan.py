@@ -7,10 +7,10 @@ from typing import Any
 
 from ..._base.tables import listed
 from ..._keyspace.wording import what_fills
-from ..findings import INFO
+from ..findings import CRITICAL, INFO
 
 # While one of these holds, no member may be disturbed.
-_BLOCKERS = ("corrupt_alarm", "no_leader", "member_unreachable", "cluster_id_mismatch", "data_lost")
+_BLOCKERS = ("corrupt_alarm", "no_leader", "member_unreachable", "cluster_id_mismatch")
 _QUOTA_FINDINGS = ("quota_pressure", "nospace_alarm")
 _DEEDS = {
     "defrag": "take a snapshot, then defragment one member at a time",
@@ -25,7 +25,7 @@ def plan(
     diagnosis: Diagnosis, compact: bool, tune_leases: bool, allow_downtime: bool, max_quota: str | None = None
 ) -> dict[str, Any]:
     findings = [finding for finding in diagnosis["findings"] if finding["severity"] != INFO]
-    blockers = [finding["id"] for finding in findings if finding["id"] in _BLOCKERS]
+    blockers = [finding["id"] for finding in findings if _blocks(finding)]
     too_small = len(diagnosis["members"]) < 3 and not allow_downtime
 
     def obstacle(treatment: str | None) -> str | None:
@@ -69,6 +69,10 @@ def plan(
         "rule": rule if "quota_pressure" in treated else "",
         "lines": lines or ["Nothing to treat."],
     }
+
+
+def _blocks(finding: Mapping[str, Any]) -> bool:
+    return finding["id"] in _BLOCKERS or (finding["id"], finding["severity"]) == ("data_lost", CRITICAL)
 
 
 def _without_compaction(diagnosis: Diagnosis) -> str:

@@ -63,7 +63,7 @@ SIGNATURES = (*COMMON, *(signature for rule in RULES.values() for signature in r
 
 # What members that have lost their data give rise to, and what remains true of them.
 _SIGNS_OF_LOSS = ("member_removed", "cluster_id_mismatch", "bad_config", "member_crashed", *DOWN_SYMPTOMS)
-_STILL_TRUE = ("data_corrupt", "corrupt_alarm", "member_unreachable", "no_leader", "bad_restore")
+_STILL_TRUE = ("data_corrupt", "corrupt_alarm", "no_leader", "bad_restore")
 # Hosts' clocks differ, and some logs have whole seconds.
 _CLOCK_SLACK = 2
 

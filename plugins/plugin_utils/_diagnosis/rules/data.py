@@ -150,7 +150,10 @@ def _shown_by_the_copies(case: Case, loss: Loss) -> Finding:
     steps = remedy((loss.advice, loss.command(case.run)))
     if loss.of_the_cluster:
         return Finding(CRITICAL, loss.summary, proof, steps, overrules=True)
-    return Finding(CRITICAL, loss.summary, [*quote(case.of("data_gone"))[:1], *proof], steps, members=case.ids(names))
+    if not loss.hosts:
+        return Finding(WARNING, loss.summary, proof, steps, does_harm=False)
+    logged = quote([event for event in case.of("data_gone") if event.member in names][-1:])
+    return Finding(CRITICAL, loss.summary, [*logged, *proof], steps, members=case.ids(names))
 
 
 def _state_of(copy: Copy) -> str:

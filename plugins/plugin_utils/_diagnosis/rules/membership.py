@@ -82,7 +82,8 @@ def _misnamed(case: Case) -> Finding | None:
     explains=DOWN_SYMPTOMS,
 )
 def cluster_id_mismatch(case: Case) -> Finding | None:
-    if not (events := case.of("stranger", "foreign")):
+    # A member that has lost its data founds another cluster, and data_lost has the cure.
+    if not (events := case.of("stranger", "foreign")) or (case.seen.loss and case.seen.loss.hosts):
         return None
     odd = [event.member for event in case.of("stranger")]
     steps = remedy(

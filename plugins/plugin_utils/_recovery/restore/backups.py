@@ -65,16 +65,20 @@ def choose(backups: Sequence[Stored], unreadable: Mapping[str, Copy], hosts: Seq
         is_other = relation(best.copy, rivals[0].copy) is Relation.OTHER_HISTORY
         how = "hold different histories" if is_other else "cannot be shown to hold one history"
         doubt = f"The backups {listed([one.copy.label for one in found])} {how}."
-        raise ChoiceNeededError(f"{doubt} {_NAME_ONE}", [one.copy for one in found])
+        raise ChoiceNeededError(f"{doubt} {_NAME_ONE}", list(map(_as_choice, found)))
     if best.lost:
         doubt = f"When {best.copy.path} was taken, the cluster had lost its history."
         on_hosts = [copy for copy in survivors.choices(hosts) if not shares_origin(copy, best.copy)]
-        raise ChoiceNeededError(f"{doubt} Name the copy to use.", [*on_hosts, best.copy])
+        raise ChoiceNeededError(f"{doubt} Name the copy to use.", [*on_hosts, _as_choice(best)])
     for fault, copy in unreadable.items():
         if not (holds(best.copy, copy) and (copy.revision, copy.path) < (best.copy.revision, best.copy.path)):
             doubt = f"{fault} That backup may be the newest."
             raise ChoiceNeededError(f"{doubt} {_NAME_ONE}", [best.copy, *([copy] if copy.witness else [])])
     return best
+
+
+def _as_choice(backup: Stored) -> Copy:
+    return replace(backup.copy, problem="taken after the cluster had lost its history") if backup.lost else backup.copy
 
 
 def require_same_history(chosen: Copy, hosts: Sequence[Host]) -> None:

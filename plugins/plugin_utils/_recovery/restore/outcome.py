@@ -16,6 +16,7 @@ from .progress import Progress
 
 _AGAIN = "Remove the cause and run the same command again."
 _OTHER_SOURCE = "If that survivor's data is damaged, name another in remedy_restore_survivor, or use a backup."
+_OLD_COPIES_SHOWN = 3
 _CONSENTS = ("allow_rollback", "allow_other_cluster", "allow_unreadable_secrets")
 
 
@@ -30,7 +31,10 @@ def outcome(run: ClusterRun) -> Outcome:
         source = next(filter(None, progress.values("extract").values()), progress.plan.source)
         facts = _facts(progress, source)
     if "error" in decision:
-        steps = [f"To restore {copy.where}:\n{_command(run, progress, copy)}" for copy in choices]
+        steps = [
+            f"To restore {copy.where}:\n{_command(run, progress, copy)}{' --check' * run.check_mode}"
+            for copy in choices
+        ]
         steps = steps or [f"To go ahead:\n{_command(run, progress)}"] * bool(decision.get("again"))
         return Outcome("Nothing was changed.", copies, facts, steps, failure=decision["error"])
     if run.check_mode:
@@ -154,9 +158,10 @@ def _copies_table(progress: Progress, choices: list[Copy]) -> list[str]:
         copies.append(host.copy if host and host.copy else Copy(host=name))
         notes[name] = _state(host, progress) if host else _absence(progress.looks[name])
     for host in progress.reached:
-        copies += [copy for number, copy in enumerate(host.old_copies) if not number or copy in choices]
+        copies += [copy for number, copy in enumerate(host.old_copies) if number < _OLD_COPIES_SHOWN or copy in choices]
     copies += [copy for copy in choices if copy.kind == BACKUP]
-    return side_by_side(copies, lambda copy: notes.get(copy.where, "a backup" if copy.kind == BACKUP else "set aside"))
+    notes |= {copy.where: copy.problem or "a backup" for copy in choices if copy.kind == BACKUP}
+    return side_by_side(copies, lambda copy: notes.get(copy.where, "set aside"))
 
 
 def _absence(look: Mapping[str, Any]) -> str:

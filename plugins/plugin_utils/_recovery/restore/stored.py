@@ -197,8 +197,8 @@ def _loss(source: Copy, hosts: Sequence[Host]) -> str:
     later = [copy for copy in newer if source.is_empty or shares_origin(copy, source)]
     lines = ["Everything that was written after it is lost."]
     if later:
-        newest = max(later, key=lambda copy: copy.revision)
-        lines.append(f"{newest.host} holds later data, up to revision {newest.revision}.")
+        highest = max(copy.revision for copy in later)
+        lines.append(f"It lacks writes that are on {listed([copy.host for copy in later])}, up to revision {highest}.")
     if other := [f"{copy.host} ({described(copy)})" for copy in newer if copy not in later]:
         lines.append(f"The other data on {listed(other)} is set aside.")
     return " ".join(lines)

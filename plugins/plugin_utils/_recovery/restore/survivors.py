@@ -98,7 +98,10 @@ def _named(hosts: Sequence[Host], named: str) -> Copy:
         raise RemedyError(f"remedy_restore_survivor: {name} is none of the hosts that were reached: {names(hosts)}.")
     if path:
         copy = next((copy for copy in host.old_copies if copy.path == f"/{path}".rstrip("/")), None)
-        reason = copy.problem if copy else "no data that was set aside is there"
+        if copy is None:
+            there = ", ".join(one.path for one in host.old_copies) or "none"
+            raise RemedyError(f"remedy_restore_survivor: {named} is no data that was set aside. {name} has {there}.")
+        reason = copy.problem
     else:
         copy, reason = host.copy, objection(host, hosts)
     if not copy or not copy.witness:
@@ -148,20 +151,32 @@ def _loss(best: Copy, hosts: Sequence[Host], outside: Sequence[Host]) -> str:
     others = [host.copy for host in (*hosts, *outside) if host.copy and host.copy != best]
     dropped = [copy for copy in others if copy.has_writes and not holds(best, copy)]
     dropped += [copy for host in hosts for copy in host.old_copies if copy != best and _is_missed(copy, best)]
+    what = listed([f"{copy.where} ({described(copy) if copy.revision else 'damaged'})" for copy in dropped])
+    not_restored = f"Writes that only {what} may hold are not restored. That data is kept on its host."
+    if gap := _gap(best, hosts):
+        return f"{gap} {not_restored}" if dropped else gap
     if dropped:
-        what = listed([f"{copy.where} ({described(copy) if copy.revision else 'damaged'})" for copy in dropped])
-        return f"Writes that only {what} may hold are not restored. That data is kept on its host."
+        return not_restored
+    return f"No acknowledged write is lost: its log is the newest of {_share(best, hosts)[1]}."
+
+
+def _gap(best: Copy, hosts: Sequence[Host]) -> str:
+    """Why it may lack writes that its own cluster acknowledged, if it may."""
     if best.problem or best.is_learner or best.kind != MEMBER:
         part = "database" if best.is_learner or not best.log else "data that can be read"
         return f"The {part} of {best.where} is kept. Any later write is lost."
-    witnesses = {frozenset(host.peer_urls) for host in hosts if _vouches_for(host, best)} & best.voters
-    share = f"{len(witnesses)} of the {len(best.voters)} voters"
-    if 2 * len(witnesses) > len(best.voters):
-        return f"No acknowledged write is lost: its log is the newest of {share}."
+    is_majority, share = _share(best, hosts)
+    if is_majority:
+        return ""
     return (
         f"Every write that {best.host} holds is kept, but it may have lagged: only {share} survived, so writes that "
-        "reached only the others are lost."
+        "reached only the others are lost. A backup may have them."
     )
+
+
+def _share(best: Copy, hosts: Sequence[Host]) -> tuple[bool, str]:
+    witnesses = {frozenset(host.peer_urls) for host in hosts if _vouches_for(host, best)} & best.voters
+    return 2 * len(witnesses) > len(best.voters), f"{len(witnesses)} of the {len(best.voters)} voters"
 
 
 def _vouches_for(host: Host, best: Copy) -> bool:
