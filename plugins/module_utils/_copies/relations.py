@@ -144,7 +144,8 @@ def _across_a_restore(copy: Copy, other: Copy, evidence: Evidence) -> Relation:
     if older.revision in evidence.equal and not older.pending:
         return _order(newer is copy or copy.revision == other.revision, older is copy)
     is_replaced = copy.cluster_id in other.replaced_clusters or other.cluster_id in copy.replaced_clusters
-    return Relation.OTHER_HISTORY if is_replaced else Relation.UNKNOWN
+    are_siblings = set(copy.branches) - set(other.branches) and set(other.branches) - set(copy.branches)
+    return Relation.OTHER_HISTORY if is_replaced or are_siblings else Relation.UNKNOWN
 
 
 def _branch_from(parent: Copy, child: Copy) -> Branch | None:

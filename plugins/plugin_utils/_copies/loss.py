@@ -215,5 +215,9 @@ def _member_trouble(holding: Holding, cluster: Copy) -> str:
         # One that has just been added has no log until the leader's snapshot is in.
         is_joining = holding.running and copy is not None and not copy.end.entry
         return "has lost its data" if (is_listed or holding.fenced_by) and not is_joining else ""
-    has_parted = evidence_of(copy, cluster).other_write and not copy.problem
+    evidence = evidence_of(copy, cluster)
+    is_damaged = copy.problem or (evidence.other_value and not evidence.other_write)
+    has_parted = relation(copy, cluster) is Relation.OTHER_HISTORY and not (
+        is_damaged and copy.branches == cluster.branches
+    )
     return "has writes that the cluster never had" if has_parted else ""

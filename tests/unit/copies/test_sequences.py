@@ -152,6 +152,8 @@ class World:
         assert loss or not lacking, "a cluster that lacks a host's writes was called whole"
         everything = [*filter(None, self.disks.values()), *(data for old in self.old.values() for data, _mark in old)]
         is_outdated = any(data.writes - served.writes or data.branches != served.branches for data in everything)
+        # Beside an empty cluster, a logged request cannot be told from a first write, though it may change nothing.
+        is_outdated |= not served.writes and any(data.as_member("").pending for data in everything)
         assert is_outdated or not (loss and loss.of_the_cluster), "a false alarm"
         self.tally["losses found"] += bool(lacking)
 

@@ -58,6 +58,7 @@ SURVIVOR = "restore -e remedy_restore_from=survivors -e remedy_restore_survivor=
         (looks(serving("a", LATER), serving("b", LATER), stopped("c", LATER.put(2))), SURVIVOR),
         (looks(serving("a", EMPTIED), serving("b", EMPTIED), serving("c", DATA)), SURVIVOR),
         (looks(serving("a", DATA), serving("b", DATA), serving("c", EMPTIED)), "rejoin -e remedy_replace_member=c"),
+        (looks(serving("a", LATER), serving("b", LATER), stopped("c", RESTORED.put())), "replace_member=c"),
         (looks(stopped("a", EMPTIED), stopped("b", EMPTIED), stopped("c", DATA)), SURVIVOR),
         (looks(stopped("a", None), stopped("b", None), stopped("c", DATA)), "survivors -e remedy_allow_data_loss=true"),
         (
