@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import os
 import shutil
+import struct
 
 from ._errors import RemedyError
 from ._quantities import MIB, format_size
 
 MAX_TEXT_SIZE = 8 * MIB
 SELINUX_LABEL = "security.selinux"
+_AT_FDCWD, _STATX_BTIME = -100, 0x800
+# Of struct statx: the fields that were filled in, and the birth time in seconds and nanoseconds.
+_STATX = struct.Struct("=I76xqI164x")
 
 
 def sync(path: str) -> None:
@@ -27,6 +32,15 @@ def free_space(path: str) -> int:
     while not os.path.exists(path):
         path = os.path.dirname(path)
     return shutil.disk_usage(path).free
+
+
+def birth_time(path: str) -> float | None:
+    """None where the filesystem or the C library does not tell. Python's stat has no birth time on Linux."""
+    statx, status = getattr(ctypes.CDLL(None), "statx", None), ctypes.create_string_buffer(_STATX.size)
+    if statx is None or statx(_AT_FDCWD, os.fsencode(path), 0, _STATX_BTIME, status):
+        return None
+    filled, seconds, nanoseconds = _STATX.unpack(status.raw)
+    return seconds + nanoseconds / 1e9 if filled & _STATX_BTIME and seconds else None
 
 
 def label_of(path: str) -> bytes | None:

@@ -88,8 +88,9 @@ class Copy:
     size: int = 0
     version: str = ""
     alarms: list[str] = field(default_factory=list)
-    # When its data directory was made, and last written, by its host's clock. For a backup, when it was taken.
-    began_at: float = 0.0
+    # When its data directory was made, if that is recorded, and last written, by its host's clock.
+    # For a backup, when it was taken.
+    began_at: float | None = None
     written_at: float = 0.0
 
     @property

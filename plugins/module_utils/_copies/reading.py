@@ -8,6 +8,7 @@ import os
 from dataclasses import replace
 
 from .._errors import RemedyError
+from .._files import birth_time
 from .._recovery import database, wal
 from .._storage.layout import GIVEN_UP, OLD_PREFIX
 from .copy import BACKUP, MEMBER, SET_ASIDE, Copy
@@ -57,7 +58,7 @@ def read_with_key_names(folder: str, with_log: bool, every_row: bool) -> tuple[C
     if not has_log and not copy.has_writes:
         return None, {}
     with contextlib.suppress(OSError):
-        copy = replace(copy, began_at=os.path.getmtime(member), written_at=os.path.getmtime(path))
+        copy = replace(copy, began_at=_began_at(member), written_at=os.path.getmtime(path))
     return _with_log(replace(copy, kind=MEMBER, path=folder), with_log), names
 
 
@@ -71,6 +72,17 @@ def read_set_aside(*parents: str, with_log: bool, every_row: bool) -> list[Copy]
         for copy in copies
         if copy and copy.has_writes
     ]
+
+
+def _began_at(member: str) -> float | None:
+    """etcd touches its folders at each start. A folder that was copied is young, but its files keep their dates."""
+    if (born := birth_time(member)) is None:
+        return None
+    dates = [born]
+    for path in glob.glob(os.path.join(glob.escape(member), "*", "*")):
+        with contextlib.suppress(FileNotFoundError):
+            dates.append(os.path.getmtime(path))
+    return min(dates)
 
 
 def _read_while_written(path: str, every_row: bool) -> tuple[Copy, dict[str, bytes]]:

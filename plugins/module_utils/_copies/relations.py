@@ -72,6 +72,11 @@ def is_stray(copy: Copy, cluster: Copy) -> bool:
     return len(copy.voters) == 1 and copy.voters < cluster.voters and not shares_origin(copy, cluster)
 
 
+def is_younger(copy: Copy, other: Copy) -> bool:
+    """It is shown to have begun no earlier than the other."""
+    return copy.began_at is not None and other.began_at is not None and copy.began_at >= other.began_at
+
+
 def heads(copies: Sequence[Copy]) -> list[Copy]:
     """Those that no other is shown to hold. Of equal ones, the first."""
     found: list[Copy] = []
@@ -126,7 +131,8 @@ def _began_anew(later: Copy, earlier: Copy) -> bool:
     if not (later.witness and earlier.witness) or later.kind == BACKUP:
         return False
     # A member that is replaced gets a new id. One that keeps its id on a younger directory has restarted empty.
-    if any(member["id"] == later.member_id for member in earlier.members) and later.began_at > earlier.written_at > 0:
+    has_kept_its_id = any(member["id"] == later.member_id for member in earlier.members)
+    if has_kept_its_id and (later.began_at or 0) > earlier.written_at > 0:
         return True
     known = {*(member["id"] for member in later.members), *later.removed_members}
     return later.revision > earlier.revision and bool(earlier.member_id) and earlier.member_id not in known

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from ...module_utils._copies.relations import (
     heads,
     is_stray,
     is_superseded,
+    is_younger,
     lacks,
     relation,
     shares_origin,
@@ -23,6 +25,7 @@ from .way_back import Loss, is_intact, voters_of, way_back
 
 # Seconds by which a database can trail what its member serves.
 _COMMIT_LAG = 2.0
+_UNDATED = "The cluster has two histories, and the hosts do not record which began first."
 
 
 def loss_in(looks: Mapping[str, Mapping[str, Any]]) -> Loss | None:
@@ -102,7 +105,7 @@ def _has_what_is_lost(holding: Holding, copy: Copy, cluster: Copy, holdings: Seq
     if holding.serving:
         # Raft takes two logs for one where their terms happen to match. The older directory has the real data.
         others = [one.copy for one in holdings if one.serving and one.copy and not _differs(one.copy, cluster)]
-        return _differs(copy, cluster) and copy.began_at < min(other.began_at for other in others)
+        return _differs(copy, cluster) and not any(is_younger(copy, other) for other in others)
     # Hosts are read one after the other, so a member that was still being written to can seem to be ahead.
     last_read = max(one.read_at for one in holdings if one.serving)
     return bool(evidence_of(copy, cluster).conflicts) or holding.written_at < last_read - _COMMIT_LAG
@@ -116,6 +119,10 @@ def _differs(copy: Copy, cluster: Copy) -> bool:
 
 def _of_history(holdings: Sequence[Holding], cluster: Copy, holders: list[Copy], has_backups: bool) -> Loss:
     serving = [one.host for one in holdings if one.serving and one.copy not in holders]
+    # Where both histories are served as one cluster, only their age tells which is the real one.
+    joined = [one.copy for one in holdings if one.serving and one.copy and one.copy in holders]
+    if _is_undated([cluster, *(copy for copy in joined if copy.cluster_id == cluster.cluster_id)]):
+        return way_back(_UNDATED, holdings, None, [cluster, *holders], [], has_backups)
     source = _the_real_one(holders)
     what = "went back to older data" if all(shares_origin(copy, cluster) for copy in holders) else "restarted empty"
     verb = "is" if len(serving) == 1 else "are"
@@ -124,10 +131,20 @@ def _of_history(holdings: Sequence[Holding], cluster: Copy, holders: list[Copy],
     return way_back(opening, holdings, source, holders, serving, has_backups)
 
 
+def _is_undated(copies: Sequence[Copy]) -> bool:
+    """Two are of different origins, and it cannot be told which began first."""
+    found = heads(copies)
+    return any(
+        one.began_at is None and not shares_origin(one, other) for one in found for other in found if one is not other
+    )
+
+
 def _without_quorum(holdings: Sequence[Holding], stored: list[Copy], has_backups: bool) -> Loss | None:
     members = [one.copy for one in holdings if one.copy and one.copy.witness and one.copy.has_writes]
     copies = members + [copy for copy in stored if all(_adds_to(member, copy) for member in members)]
     copies = [copy for copy in copies if not any(_is_left_behind(copy, other) for other in copies)]
+    if _is_undated(copies):
+        return way_back(_UNDATED, holdings, None, copies, [], has_backups)
     source = _the_real_one(copies)
     lost = [one.host for one in holdings if not one.unknown and not is_intact(one, source)]
     if not lost or not (copies or any(one.copy is None or one.copy.problem for one in holdings if not one.unknown)):
@@ -159,9 +176,10 @@ def _the_real_one(copies: Sequence[Copy]) -> Copy | None:
         return None
 
     def began(head: Copy) -> float:
-        return min(copy.began_at for copy in copies if copy is head or shares_origin(copy, head))
+        kin = [copy for copy in copies if copy is head or shares_origin(copy, head)]
+        return min((copy.began_at for copy in kin if copy.began_at is not None), default=math.inf)
 
-    return min(found, key=began, default=None)
+    return None if _is_undated(found) else min(found, key=began, default=None)
 
 
 def _of_some_writes(cluster: Copy, stored: list[Copy]) -> Loss | None:

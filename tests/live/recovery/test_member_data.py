@@ -131,6 +131,22 @@ def test_a_new_member_is_not_empty_while_its_first_write_is_only_in_its_log(comm
         assert member.client.get("/first") == b"yes"
 
 
+def test_a_restart_does_not_make_the_data_younger_and_a_copy_is_as_old_as_its_files():
+    with Cluster(1) as cluster:
+        (member,) = cluster.members
+        member.client.put("/first", "yes")
+        member.stop()
+        before = read_data_dir(str(member.data_dir))
+        member.start()
+        member.wait_ready()
+        member.stop()
+        moved = shutil.copytree(member.data_dir, cluster.folder / "moved")
+
+        after = read_data_dir(str(member.data_dir))
+        assert before.began_at == after.began_at < before.written_at
+        assert read_data_dir(str(moved)).began_at <= after.written_at
+
+
 @pytest.mark.parametrize("series", SERIES)
 def test_alarms_stay_behind_and_logins_come_along(series):
     with Cluster(1, version=series, password="secret") as cluster:

@@ -72,7 +72,7 @@ class Data:
 
     cluster_id: str = "old"
     voters: str = "abc"
-    began_at: float = 0
+    began_at: float | None = 0
     database: Database = Database()
     log: tuple = ()
     applied: int = 0

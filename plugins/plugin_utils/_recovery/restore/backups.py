@@ -6,7 +6,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ....module_utils._copies.copy import Copy
-from ....module_utils._copies.relations import Relation, holds, is_stray, is_superseded, relation, shares_origin
+from ....module_utils._copies.relations import (
+    Relation,
+    holds,
+    is_stray,
+    is_superseded,
+    is_younger,
+    relation,
+    shares_origin,
+)
 from ....module_utils._errors import RemedyError
 from ..._archive.catalogue import Backup
 from ..._archive.history import linked
@@ -86,7 +94,7 @@ def require_same_history(chosen: Copy, hosts: Sequence[Host]) -> None:
     for copy in (host.copy for host in hosts if host.copy and host.copy.has_writes):
         is_other = relation(copy, chosen) is Relation.OTHER_HISTORY and not shares_origin(copy, chosen)
         is_outdated = is_stray(copy, chosen) or is_superseded(copy, chosen)
-        if (chosen.is_empty or (is_other and copy.began_at < chosen.began_at)) and not is_outdated:
+        if (chosen.is_empty or (is_other and not is_younger(copy, chosen))) and not is_outdated:
             what = "is of an empty cluster" if chosen.is_empty else "holds another history"
             doubt = f"The backup {chosen.path} {what}, and {copy.where} has {described(copy)}."
             raise ChoiceNeededError(f"{doubt} Name the one to use.", [copy, chosen])

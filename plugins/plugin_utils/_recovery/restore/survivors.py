@@ -84,7 +84,9 @@ def choices(hosts: Sequence[Host]) -> list[Copy]:
 def left_aside(source: Copy, hosts: Sequence[Host]) -> list[str]:
     """An earlier run has done without it, but perhaps without seeing it."""
     old = [copy.where for host in hosts for copy in host.old_copies if not holds(source, copy)]
-    return [f"Data that was set aside earlier may have other writes, and stays where it is: {listed(old)}."] if old else []
+    return (
+        [f"Data that was set aside earlier may have other writes, and stays where it is: {listed(old)}."] if old else []
+    )
 
 
 def _is_usable(copy: Copy) -> bool:
