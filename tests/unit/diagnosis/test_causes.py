@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.remedy.etcd.plugins.module_utils._host import evidence
+from ansible_collections.remedy.etcd.plugins.plugin_utils._copies.holding import Holding
+from ansible_collections.remedy.etcd.plugins.plugin_utils._copies.way_back import Loss
 from ansible_collections.remedy.etcd.plugins.plugin_utils._diagnosis import report
 from ansible_collections.remedy.etcd.plugins.plugin_utils._diagnosis.collectors.kubernetes import KubernetesLook
 from ansible_collections.remedy.etcd.plugins.plugin_utils._diagnosis.collectors.live import members_by_node
@@ -81,6 +83,14 @@ def test_a_certificate_that_has_not_expired_causes_nothing():
     assert list(severities(result)) == ["data_lost", "cert_problem", "member_unreachable"]
     assert finding(result, "member_unreachable")["caused_by"] == ["data_lost"]
     assert finding(result, "data_lost")["remedy"].endswith("remedy.etcd.rejoin -e remedy_replace_member=node2")
+
+
+def test_the_crash_of_a_member_without_data_is_not_a_second_finding():
+    crash = zap(0, "tocommit(9) is out of range [lastIndex(0)]. Was the raft log corrupted?").replace("warn", "panic")
+    loss = Loss("node2 has lost its data.", ["node2"], "Refill it.", "rejoin", of_the_cluster=False)
+    result = live(down="b", logs={"b": crash}, holdings=[Holding("node2", "b")], loss=loss)
+    assert list(severities(result)) == ["data_lost", "member_unreachable"]
+    assert finding(result, "member_unreachable")["caused_by"] == ["data_lost"]
 
 
 def test_a_cause_touches_the_same_member():

@@ -152,8 +152,8 @@ def _shown_by_the_copies(case: Case, loss: Loss) -> Finding:
         return Finding(CRITICAL, loss.summary, proof, steps, overrules=True)
     if not loss.hosts:
         return Finding(WARNING, loss.summary, proof, steps, does_harm=False)
-    logged = quote([event for event in case.of("data_gone") if event.member in names][-1:])
-    return Finding(CRITICAL, loss.summary, [*logged, *proof], steps, members=case.ids(names))
+    logged = [event for event in case.of("data_gone") if event.member in names]
+    return Finding(CRITICAL, loss.summary, [*quote(logged[-1:]), *proof], steps, events=logged, members=case.ids(names))
 
 
 def _state_of(copy: Copy) -> str:
