@@ -5,7 +5,7 @@ RUN_CONTAINER = """#!/usr/bin/env -S unshare --mount sh
 set -e
 programs=$1 user=$2 shared=$3 root=/mnt
 shift 3
-mount -t tmpfs -o mode=755 container $root
+mount -t tmpfs -o mode=755,size=512M container $root
 mkdir -p $root/usr/local/bin
 for name in etcd etcdctl; do
     touch $root/usr/local/bin/$name

@@ -18,6 +18,8 @@ CLONE_NEWCGROUP = 0x02000000
 REBOOT = (-signal.SIGHUP, 128 + signal.SIGHUP)
 # kubelet insists on these values. It is shown files, so the real kernel keeps its own.
 KERNEL_SETTINGS = {"vm/overcommit_memory": "1", "kernel/panic": "10", "kernel/panic_on_oops": "1"}
+# Left to itself, ext4 commits every 5 s and flushes a file that replaces another, which would hide a missing fsync.
+EXT4_OPTIONS = "discard,commit=600,noauto_da_alloc"
 
 
 def supervise(folder, settings):
@@ -62,19 +64,23 @@ def _mount(source, target, *options):
 
 
 def _mount_disks(root, folder, settings):
-    layers = f"lowerdir={':'.join(settings['layers'])},upperdir={folder / 'upper'},workdir={folder / 'work'}"
+    disk = folder / "root-disk"
+    _mount(settings["root_device"], disk, "-t", "ext4", "-o", EXT4_OPTIONS)
+    layers = f"lowerdir={':'.join(settings['layers'])},upperdir={disk / 'upper'},workdir={disk / 'work'}"
     _mount("overlay", root, "-t", "overlay", "-o", layers)
-    _mount(settings["var_device"], root / "var", "-t", "ext4", "-o", "discard")
+    _mount(settings["var_device"], root / "var", "-t", "ext4", "-o", EXT4_OPTIONS)
     # Logs and images stay off /var's device, which tests fill and throttle.
     _mount(folder / "log", root / "var/log", "--bind")
     _mount(folder / "containerd", root / "var/lib/containerd", "--bind")
-    _mount("tmpfs", root / "run", "-t", "tmpfs", "-o", "mode=755")
+    _mount("tmpfs", root / "run", "-t", "tmpfs", "-o", "mode=755,size=512M")
+    # A power cut needs a path to each filesystem, and the overlay gives none to its upper layer.
+    _mount(disk, root / "run/root-disk", "--bind")
 
 
 def _mount_dev(root, dev):
     _mount(dev, root / "dev", "--bind")
     _mount("devpts", root / "dev/pts", "-t", "devpts", "-o", "newinstance,ptmxmode=666,mode=620,gid=5")
-    _mount("tmpfs", root / "dev/shm", "-t", "tmpfs")
+    _mount("tmpfs", root / "dev/shm", "-t", "tmpfs", "-o", "size=64M")
 
 
 def _mount_proc(root, folder):

@@ -49,6 +49,12 @@ class Cgroup:
             if (folder / "cpu.shares").exists():
                 (folder / "cpu.shares").write_text(str(1024 * processes))
 
+    def limit_memory(self, size):
+        """Pages in tmpfs count. Under cgroup v2 this needs a parent that hands down the memory controller."""
+        for folder in self.folders.values():
+            for setting in filter(Path.exists, (folder / "memory.limit_in_bytes", folder / "memory.max")):
+                setting.write_text(str(size))
+
     def join(self):
         for folder in self.folders.values():
             (folder / "cgroup.procs").write_text("0")
@@ -59,17 +65,19 @@ class Cgroup:
         for group, _children, _files in os.walk(self.tracking):
             with contextlib.suppress(OSError):
                 found += map(int, Path(group, "cgroup.procs").read_text().split())
-        return found
+        # The kernel lists a process that we cannot name as 0, which to kill(2) means our own group.
+        return [pid for pid in found if pid]
+
+    def signal(self, number):
+        """Returns the processes that were there."""
+        pids = self.pids()
+        for pid in pids:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, number)
+        return pids
 
     def kill(self):
-        def emptied():
-            pids = self.pids()
-            for pid in pids:
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(pid, signal.SIGKILL)
-            return not pids
-
-        eventually("the lab's processes to end", emptied, interval=0.05)
+        eventually("the lab's processes to end", lambda: not self.signal(signal.SIGKILL), interval=0.05)
 
     def remove(self, keep_top=False):
         def removed():

@@ -3,18 +3,20 @@
 import json
 import os
 import shlex
+import shutil
 import stat
 import sys
 import uuid
 from pathlib import Path
 
-from . import disks
+from . import disks, power
 from .machine import LabError, eventually, has_cgroup_v1, require_suitable_machine, run, spawn
 from .network import SUBNET
 
 CHECKOUT = Path(__file__).parents[3]
 DATA_DIR = "/var/lib/etcd"
-FORK_INSIDE = ("--no-fork", "sh", "-c", '"$@"; exit', "sh")
+# The shell itself stays in the real PID namespace, so it must not run a builtin such as kill.
+FORK_INSIDE = ("--no-fork", "sh", "-c", '(exec "$@"); exit', "sh")
 # Units that would act on the real machine's kernel or disks, or that only cost time.
 MASKED = [
     "systemd-udevd.service",
@@ -95,8 +97,12 @@ class Host:
         return self.run(["cat", path], text=text).stdout
 
     def write(self, path, content, mode=0o644, owner="root"):
-        install = ["install", "-D", f"--mode={mode:o}", f"--owner={owner}", "/dev/stdin", path]
-        self.run(install, input=content, text=isinstance(content, str))
+        install = f'install -D --mode={mode:o} --owner={owner} /dev/stdin "$0" && sync "$0" "$(dirname "$0")"'
+        self.run(["sh", "-c", install, path], input=content, text=isinstance(content, str))
+
+    def sync(self):
+        """Let what a test has set up outlast a power cut."""
+        self.run("sync --file-system / /var")
 
     def exists(self, path):
         return self.run(["test", "-e", path], check=False).returncode == 0
@@ -111,10 +117,10 @@ class Host:
     # Power
 
     def create(self, layers):
-        for name in ("root", "work", "log/journal", "upper/etc/systemd/system"):
+        for name in ("root", "log/journal", "seed/work", "seed/upper/etc/systemd/system"):
             (self._folder / name).mkdir(parents=True)
         self.lab.form.prepare_containerd(self._folder / "containerd")
-        etc = self._folder / "upper/etc"
+        etc = self._folder / "seed/upper/etc"
         (etc / "hostname").write_text(f"{self.name}\n")
         (etc / "machine-id").write_text(f"{uuid.uuid4().hex}\n")
         (etc / "resolv.conf").write_text("")
@@ -131,10 +137,14 @@ class Host:
             (self._dev / name).symlink_to(target)
         var_device = self.add_disk("8G")
         run("mkfs.ext4", "-q", "-m", "0", "-d", layers[-1] / "var", var_device)
+        root_device = disks.attach(self._memory / "root.img", "4G")
+        run("mkfs.ext4", "-q", "-m", "0", "-d", self._folder / "seed", root_device)
+        shutil.rmtree(self._folder / "seed")
 
         self._cgroup.create()
         (self._cgroup / "system").create()
-        settings = {"layers": layers, "var_device": var_device, "dev": self._dev, "cgroup": self._cgroup.as_json()}
+        settings = {"layers": layers, "root_device": root_device, "var_device": var_device}
+        settings |= {"dev": self._dev, "cgroup": self._cgroup.as_json()}
         (self._folder / "boot.json").write_text(json.dumps(settings, default=str))
 
     @property
@@ -161,9 +171,9 @@ class Host:
         self.boot()
 
     def kill(self):
-        """Pull the plug: no unit is stopped and tmpfs is lost. Unlike a real power cut, unsynced writes survive."""
+        """Pull the plug: no unit is stopped, and tmpfs and every write that was not synced are lost."""
         self.partition()
-        self._cgroup.kill()
+        power.cut(self._cgroup, disks.attached_under(self._memory))
 
     def boot_id(self):
         return self.read("/proc/sys/kernel/random/boot_id").strip()

@@ -23,6 +23,9 @@ from .systemd_form import SystemdForm
 
 FORMS = {form.name: form for form in (SystemdForm, KubeadmForm)}
 USER = "ops"
+GIB = 2**30
+# Beside its disks, a lab may take this much for its programs and ramdisks.
+WORKING_MEMORY = 3 * GIB
 
 
 def labs_folder():
@@ -34,9 +37,10 @@ def labs_folder():
 class HostLab:
     """`with HostLab("systemd") as lab` starts and removes one. It also goes if its owner is killed."""
 
-    def __init__(self, form="systemd", name=None, series="3.5"):
-        """`series` is the systemd form's etcd."""
+    def __init__(self, form="systemd", name=None, series="3.5", disk_space=3 * GIB):
+        """`series` is the systemd form's etcd. `disk_space` bounds what all disks hold together, in memory."""
         self.series = series
+        self.disk_space = disk_space
         self.name = name or secrets.token_hex(4)
         if not re.fullmatch(r"[a-z0-9][a-z0-9-]{0,23}", self.name):
             raise LabError(f"A lab's name is up to 24 lower-case letters, digits and dashes, not {self.name!r}.")
@@ -93,9 +97,11 @@ class HostLab:
             self.cgroup.create()
             # A group weighs as much as one process, which would starve three hosts on a busy machine.
             self.cgroup.weigh(processes=6)
+            self.cgroup.limit_memory(self.disk_space + WORKING_MEMORY)
             self.network.create(self.hosts)
             (self.folder / "memory").mkdir()
-            run("mount", "-t", "tmpfs", "-o", "size=75%,mode=700", "remedy-etcd", self.folder / "memory")
+            options = f"size={self.disk_space},mode=700"
+            run("mount", "-t", "tmpfs", "-o", options, "remedy-etcd", self.folder / "memory")
             run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", USER, "-f", self.folder / "key")
             for host in self.hosts:
                 host.create(layers)
@@ -103,6 +109,7 @@ class HostLab:
             self._write_inventory()
             self.form.install()
             self.wait_healthy()
+            on_each(self.hosts, Host.sync)
         except BaseException:
             self.stop()
             raise

@@ -74,5 +74,5 @@ def fill_the_disk(member):
     """Moves the data to a small filesystem, which only the member sees, and fills it."""
     script = 'mkdir -p "$0.small" && mount -t tmpfs -o size=200m small "$0.small"'
     script += ' && cp -a --sparse=always "$0/." "$0.small"'
-    script += ' && mount --bind "$0.small" "$0" && { cat /dev/zero >"$0/filler" 2>/dev/null; exec "$@"; }'
+    script += ' && mount --bind "$0.small" "$0" && { head -c 200M /dev/zero >"$0/filler" 2>/dev/null; exec "$@"; }'
     member.prefix = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, member.data_dir]

@@ -14,8 +14,9 @@ DROP_IN, SETTINGS = "/etc/systemd/system/etcd.service.d/zz-failure.conf", "/etc/
 DB = f"{DATA_DIR}/member/snap/db"
 SCRAMBLE = "head -c {length} /dev/zero | tr '\\0' x | dd of={file} bs=4096 seek={page} conv=notrunc"
 FILL = f"""
-    cp -a {DATA_DIR} /var/tmp/data && mount -t tmpfs -o size=200m small {DATA_DIR}
-    cp -a --sparse=always /var/tmp/data/. {DATA_DIR} && rm -r /var/tmp/data; cat /dev/zero >{DATA_DIR}/filler; true
+    cp -a {DATA_DIR} /var/tmp/data && mount -t tmpfs -o size=200m small {DATA_DIR} || exit
+    cp -a --sparse=always /var/tmp/data/. {DATA_DIR} && rm -r /var/tmp/data || exit
+    head -c 200M /dev/zero >{DATA_DIR}/filler; true
 """
 # By name: the finding, a command for the stopped member's host, lines for its unit, and settings.
 FAULTS = {

@@ -206,7 +206,7 @@ def test_failures_put_the_member_back(lab):
             run = start()
             run.wait_until(job)
             filler = f"{DATA_DIR}.remedy/target/lost+found/filler"
-            host.run(f"cat /dev/zero > {filler}", check=False)
+            host.run(f"head -c 500M /dev/zero > {filler}", check=False)
             host.run(f"head -c 8M /dev/urandom > {DATA_DIR}/grown")
         check_put_back(run.wait()["move"], "No space left")
         host.run(f"mount {options['device']} /mnt && rm /mnt/lost+found/filler && umount /mnt")
