@@ -9,11 +9,13 @@ import re
 import shlex
 import subprocess
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from .._errors import RemedyError
 
 _UNIT_FOLDERS = [f"{top}/systemd/system" for top in ("/etc", "/lib", "/usr/lib", "/usr/local/lib")]
+_GO_NAMES = (("x86_64", "amd64"), ("aarch64", "arm64"), ("armv.*", "arm"), ("i.86", "386"), ("loongarch64", "loong64"))
 _ASSIGNMENT = re.compile(r"^[ \t]*(?:export +)?(\w+)[ \t]*=[ \t]*(.*?)[ \t\r]*$", re.MULTILINE)
 
 
@@ -21,6 +23,10 @@ _ASSIGNMENT = re.compile(r"^[ \t]*(?:export +)?(\w+)[ \t]*=[ \t]*(.*?)[ \t\r]*$"
 class Process:
     pid: int
     argv: list[str]
+
+    @classmethod
+    def of(cls, pid: int) -> Process:
+        return cls(pid, read_text(f"/proc/{pid}/cmdline").rstrip("\0").split("\0"))
 
     def flag(self, name: str) -> str | None:
         value = None
@@ -57,6 +63,16 @@ class Process:
         return True
 
 
+def variable_of(flag: str) -> str:
+    return "ETCD_" + flag.upper().replace("-", "_")
+
+
+def architecture_consent() -> dict[str, str]:
+    """On a processor that its release does not support, as 3.4 on arm64, even `etcd --version` needs this."""
+    machine = os.uname().machine
+    return {"ETCD_UNSUPPORTED_ARCH": next((go for pattern, go in _GO_NAMES if re.fullmatch(pattern, machine)), machine)}
+
+
 def read_text(path: str, limit: int = 2**20) -> str:
     """Empty when the file is missing or unreadable, as files in /proc can be at any moment."""
     try:
@@ -70,7 +86,7 @@ def find_processes(*programs: str) -> list[Process]:
     """Processes of these names on the host's network. One in a pod's own network belongs to an application."""
     found = []
     for entry in os.listdir("/proc") if os.path.isdir("/proc") else []:
-        argv = read_text(f"/proc/{entry}/cmdline").rstrip("\0").split("\0") if entry.isdigit() else [""]
+        argv = Process.of(int(entry)).argv if entry.isdigit() else [""]
         if os.path.basename(argv[0]) in programs and shares_namespace(int(entry), "net"):
             found.append(Process(int(entry), argv))
     return found
@@ -102,13 +118,13 @@ def mounts(pid: int | str = "self") -> list[Mount]:
     return found
 
 
-def run(*command: str, timeout: float = 300) -> str:
+def run(*command: str, timeout: float = 300, variables: Mapping[str, str] | None = None) -> str:
     """A program's output. A failure becomes an error that quotes it."""
     search = os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin:/usr/bin:/sbin:/bin"]).lstrip(os.pathsep)
     try:
         done = subprocess.run(
             command,
-            env={"PATH": search, "LC_ALL": "C"},
+            env={"PATH": search, "LC_ALL": "C", **(variables or {})},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

@@ -11,7 +11,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from .._errors import RemedyError
-from .._host.processes import read_text, run, unit_properties
+from .._host.processes import architecture_consent, read_text, run, unit_properties
+from .images import stored_name
 
 _IMAGE_MOUNT = "/run/remedy-etcd-image"
 _IMAGE_FOLDERS = ("usr/local/bin", "usr/bin")
@@ -60,7 +61,7 @@ def _programs(name: str, folders: list[str]) -> list[str]:
 
 
 def _version(*command: str) -> str:
-    found = re.search(r"\d+\.\d+\.\S+", run(*command, timeout=60))
+    found = re.search(r"\d+\.\d+\.\S+", run(*command, timeout=60, variables=architecture_consent()))
     return found[0] if found else ""
 
 
@@ -99,7 +100,7 @@ def _mounted_image(manifest: str) -> Iterator[str]:
             unmount()
         try:
             os.makedirs(_IMAGE_MOUNT, mode=0o700, exist_ok=True)
-            run(*ctr, "mount", image, _IMAGE_MOUNT)
+            run(*ctr, "mount", stored_name(image, run(*ctr, "ls")), _IMAGE_MOUNT)
             yield _IMAGE_MOUNT
         finally:
             unmount()
