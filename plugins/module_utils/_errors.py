@@ -50,6 +50,10 @@ class CorruptError(RemedyError):
     """etcd refuses writes because the CORRUPT alarm is active."""
 
 
+class WriteRefusedError(RemedyError):
+    """A limit in this member's settings refuses the write. Another member may take it."""
+
+
 class DiskFullError(RemedyError):
     """The filesystem under a member is full."""
 

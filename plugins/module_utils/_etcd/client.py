@@ -17,6 +17,8 @@ _ERRORS: list[tuple[tuple[str, ...], type[errors.RemedyError], str]] = [
     (("database space exceeded", "etcdserver: no space"), errors.NoSpaceError, ""),
     (("no space left on device", "disk quota exceeded"), errors.DiskFullError, ""),
     (("corrupt cluster",), errors.CorruptError, ""),
+    (("request is too large",), errors.WriteRefusedError, " for its max-request-bytes"),
+    (("too many operations in txn",), errors.WriteRefusedError, " for its max-txn-ops"),
     (("has been compacted",), errors.CompactedError, ""),
     (("future revision",), errors.FutureRevisionError, ""),
     (("member not found",), errors.MemberNotFoundError, ""),
@@ -50,6 +52,8 @@ class Client(Protocol):
 
     def swap(self, key: str, mod_revision: int, value: str, lease: int) -> bool:
         """Write the key if it still has that revision (0: absent)."""
+
+    def delete(self, key: str) -> None: ...
 
     def grant(self, ttl: int) -> int: ...
 

@@ -102,6 +102,9 @@ class Etcdctl:
         script = f'mod("{key}") = "{mod_revision}"\n\nput --lease={lease:x} {key} {json.dumps(value)}\n\n\n'
         return bool(self._json("txn", stdin=script).get("succeeded"))
 
+    def delete(self, key: str) -> None:
+        self._run("del", "--", key)
+
     def grant(self, ttl: int) -> int:
         return int(self._json("lease", "grant", str(ttl))["ID"])
 

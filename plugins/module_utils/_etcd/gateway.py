@@ -72,6 +72,9 @@ class Gateway:
         put = {"key": _encode(key), "value": _encode(value), "lease": str(lease)}
         return bool(self._call("kv/txn", {"compare": [compare], "success": [{"request_put": put}]}).get("succeeded"))
 
+    def delete(self, key: str) -> None:
+        self._call("kv/deleterange", {"key": _encode(key)})
+
     def grant(self, ttl: int) -> int:
         return int(self._call("lease/grant", {"TTL": ttl})["ID"])
 

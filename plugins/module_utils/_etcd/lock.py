@@ -8,11 +8,24 @@ import json
 import math
 from typing import Any
 
-from .._errors import CorruptError, LockLostError, NoSpaceError, RemedyError, ReplyLostError, TransientError
+from .._errors import (
+    CorruptError,
+    LockLostError,
+    NoSpaceError,
+    PermissionDeniedError,
+    RemedyError,
+    ReplyLostError,
+    TransientError,
+    WriteRefusedError,
+)
 from .client import Client, Reply
 
 LOCK_KEY = "/remedy.etcd/lock"
 LOCK_FORMAT = 1
+_PROBE_KEY = "/remedy.etcd/probe"
+# Longer than any claim.
+_PADDING = "x" * 1024
+_PROBE_TTL = 60
 
 
 def parse_claim(value: str) -> dict[str, Any]:
@@ -31,18 +44,37 @@ def hold(client: Client, claim: dict[str, Any], replaces: list[str | None]) -> b
         return False
     lease = client.grant(math.ceil(claim["ttl"]))
     value = json.dumps({"format": LOCK_FORMAT, **claim})
-    held = client.swap(LOCK_KEY, int(entry.get("mod_revision", 0)), value, lease)
-    spare = int(entry.get("lease", 0)) if held else lease
-    if spare:
-        with contextlib.suppress(RemedyError):
-            client.revoke(spare)
+    try:
+        held = client.swap(LOCK_KEY, int(entry.get("mod_revision", 0)), value, lease)
+    except WriteRefusedError:
+        _drop(client, lease)
+        raise
+    _drop(client, int(entry.get("lease", 0)) if held else lease)
     return held
 
 
+def check_writable(client: Client) -> None:
+    """Raise unless this member takes a write like the lock's, whoever holds that. Nothing is left behind."""
+    # etcd checks a user's permission after the member's limits.
+    with contextlib.suppress(PermissionDeniedError):
+        try:
+            lease = client.grant(_PROBE_TTL)
+            try:
+                client.swap(f"{_PROBE_KEY}/{lease:x}", 0, _PADDING, lease)
+            finally:
+                _drop(client, lease)
+        except NoSpaceError:
+            # A member with room checks its limit on operations before it meets the alarm.
+            with contextlib.suppress(NoSpaceError):
+                client.swap(_PROBE_KEY, 1, "x", 0)
+            # A deletion is the one write that NOSPACE lets through the log.
+            client.delete(f"{_PROBE_KEY}/{_PADDING}")
+
+
 def confirm(client: Client, claim: dict[str, Any] | None) -> None:
-    """Renew the lock just before a step, or raise LockLostError. Under an alarm it can only be checked."""
+    """Renew the lock just before a step, or raise LockLostError. Where writes are refused, it is only checked."""
     try:
-        with contextlib.suppress(NoSpaceError, CorruptError):
+        with contextlib.suppress(NoSpaceError, CorruptError, WriteRefusedError):
             if claim and not hold(client, claim, [claim["token"]]):
                 raise LockLostError
     except ReplyLostError as error:
@@ -60,6 +92,12 @@ def release(client: Client, token: str) -> None:
     entry = _entry(client)
     if entry and _token(entry) == token:
         client.revoke(int(entry["lease"]))
+
+
+def _drop(client: Client, lease: int) -> None:
+    if lease:
+        with contextlib.suppress(RemedyError):
+            client.revoke(lease)
 
 
 def _entry(client: Client) -> Reply:

@@ -46,6 +46,14 @@ class Operations:
             client.read(lock.LOCK_KEY)
 
     @repeatable
+    def check_write(self, endpoint: str, peers: list[str]) -> None:
+        # One login serves all members, so the member must also accept a token that a peer gave out.
+        for peer in peers[:1]:
+            with contextlib.suppress(RemedyError):
+                self._connect(peer).read(lock.LOCK_KEY)
+        lock.check_writable(self._connect(endpoint))
+
+    @repeatable
     def await_writes(self, endpoint: str) -> None:
         """Return once the member has applied the writes that reached it earlier. A short lease goes the same way."""
         self._connect(endpoint).grant(1)

@@ -25,6 +25,15 @@ class Change(abc.ABC):
         self.notes = notes
         self.save_notes = save_notes
 
+    @property
+    def watch_seconds(self) -> float | None:
+        """For how long the member must stay up, taking writes, before the change is kept. None asks for no proof."""
+        return None
+
+    def is_undone(self) -> bool:
+        """Whether nothing of a change that asks for proof is in place, so that a running member does not have it."""
+        return False
+
     @abc.abstractmethod
     def check(self) -> None:
         """Refuse what cannot work, without writing anything. Check mode ends here."""

@@ -6,7 +6,7 @@ import contextlib
 import os
 
 from .._errors import RemedyError
-from .._files import read_exact, write_atomically
+from .._files import read_exact, sync, write_atomically
 from .._host.processes import run
 from .change import Change
 
@@ -41,10 +41,13 @@ class EditFiles(Change):
         for file in self.options["files"]:
             if read_exact(file["path"]) != file[replacing]:
                 continue
+            folder = os.path.dirname(file["path"])
             if file[version] is None:
                 with contextlib.suppress(FileNotFoundError):
                     os.remove(file["path"])
+                    sync(folder)
             else:
-                os.makedirs(os.path.dirname(file["path"]), exist_ok=True)
+                os.makedirs(folder, exist_ok=True)
+                sync(os.path.dirname(folder))
                 write_atomically(file["path"], file[version].encode(), mode=0o644)
         run("systemctl", "daemon-reload")

@@ -12,11 +12,14 @@ from .._errors import RemedyError, TransientError
 from .._host.services import HostMember, service_of
 from . import journal
 from .changes import CHANGES
+from .proof import prove
 
 # Raises unless the member at the endpoint answers; the flag asks for a linearizable read too.
 HealthCheck = Callable[[str, bool], None]
 
 _RECOVERY_PATIENCE = 15.0
+# The steps at which the member may have the change, or a part of it.
+_CHANGING = ("apply", "start", "prove", "undo")
 
 
 class _NotUndoneError(RemedyError):
@@ -24,14 +27,20 @@ class _NotUndoneError(RemedyError):
 
 
 class Restart:
-    def __init__(self, record: dict[str, Any], check_health: HealthCheck, confirm_undo: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        record: dict[str, Any],
+        check_health: HealthCheck,
+        check_write: Callable[[], None],
+        confirm_undo: Callable[[], None],
+    ) -> None:
         """`confirm_undo` raises unless the running member may be stopped in order to put it back."""
         if record["kind"] not in CHANGES:
             raise RemedyError(f"This host has an unfinished {record['kind']} job. Upgrade the collection to finish it.")
         self.record = record
         self._member = HostMember(**record["member"])
         self._service = service_of(self._member)
-        self._check_health, self._confirm_undo = check_health, confirm_undo
+        self._check_health, self._check_write, self._confirm_undo = check_health, check_write, confirm_undo
         self.change = CHANGES[record["kind"]](self._member, record["options"], record["notes"], self._save)
 
     def perform(self, confirm_turn: Callable[[], None]) -> dict[str, Any]:
@@ -45,6 +54,7 @@ class Restart:
             pid = self._start(self.change.serves_reads_afterwards)
             self.record["downtime_seconds"] = round(time.monotonic() - stopped, 2)
             self.change.verify(pid)
+            self._prove(pid)
         except Exception as error:
             self.record["error"] = str(error)
             self._put_back()
@@ -53,21 +63,49 @@ class Restart:
         return self.record
 
     def recover(self) -> dict[str, Any]:
-        """Finish or undo a job that was killed. A member that answers is not stopped again: no gate has been passed."""
+        """Finish or undo a job that was killed. No gate has been passed, so a member that works is not stopped."""
         step = self.record["step"]
         self.record.setdefault("error", f"The job was killed at the step '{step}'.")
         if step == "clean_up":
             self._finish(self.record["applied"])
-        elif step in ("apply", "start", "undo") and (pid := self._answering_pid()):
+        elif step not in _CHANGING or not (pid := self._answering_pid()):
+            self._put_back()
+        elif self.change.watch_seconds is not None:
+            self._resume_proof(pid)
+        else:
             try:
                 self.change.verify(pid)
             except (RemedyError, OSError):
                 self._finish(applied=False)
             else:
                 self._finish(applied=True)
-        else:
-            self._put_back()
         return self.record
+
+    def _prove(self, pid: int) -> None:
+        if (seconds := self.change.watch_seconds) is not None:
+            self._enter("prove")
+            try:
+                prove(self._member, self._service, pid, seconds, self._check_write)
+            except RemedyError:
+                self.record["disproved"] = True
+                raise
+
+    def _resume_proof(self, pid: int) -> None:
+        """That the member answers is not enough: the proof is made anew, and one that has failed stays so."""
+        if self.change.is_undone():
+            self._finish(applied=False)
+            return
+        if self.record.get("disproved"):
+            self._put_back()
+            return
+        try:
+            self.change.verify(pid)
+            self._prove(pid)
+        except (RemedyError, OSError) as error:
+            self.record["error"] = str(error)
+            self._put_back()
+        else:
+            self._finish(applied=True)
 
     def _stop(self, confirm_turn: Callable[[], None]) -> float:
         """The turn is confirmed last: preparing can take minutes, and so can writing the journal to a sick disk."""
@@ -101,12 +139,15 @@ class Restart:
 
     def _put_back(self) -> None:
         try:
-            if self.record["step"] in ("apply", "start", "undo"):
+            if self.record["step"] in _CHANGING:
                 self._enter("undo")
                 self._service.stop(self._check_undo)
                 self.change.undo()
             if not self.change.runs_after_undo:
                 self.record["left_stopped"] = True
+            elif self.record["options"].get("was_down"):
+                # Waiting for what did not start before would leave a journal that bars the next attempt.
+                self._service.start()
             elif self.record["step"] != "prepare":
                 self._start(serving_reads=False)
         except _NotUndoneError:

@@ -16,7 +16,7 @@ from .._errors import RemedyError, ReplyLostError, decode_error, encode_error
 from .._wire import repeatable, served_by
 from . import journal
 from .restart import Restart
-from .turn import Turn, check_health, require_turn, require_turn_to_undo
+from .turn import Turn, check_health, check_write, require_turn, require_turn_to_undo
 
 # How long after its last step a job can still explain why its member did not answer.
 _AFTERMATH = 10.0
@@ -97,7 +97,8 @@ def settle(data_dir: str, access: dict[str, Any]) -> dict[str, Any] | None:
 
 def _job_of(record: dict[str, Any], access: dict[str, Any]) -> Restart:
     confirm_undo = functools.partial(require_turn_to_undo, record["member"]["name"], record.get("turn"), access)
-    return Restart(record, functools.partial(check_health, access=access), confirm_undo)
+    write = functools.partial(check_write, record["member"]["endpoint"], record.get("turn"), access)
+    return Restart(record, functools.partial(check_health, access=access), write, confirm_undo)
 
 
 def _checked(job: JobRequest, access: dict[str, Any], turn: Turn | None = None) -> Restart:

@@ -6,7 +6,7 @@ import contextlib
 import time
 from typing import Any, TypedDict
 
-from .._errors import CorruptError, LockLostError, NoSpaceError, RemedyError, TransientError
+from .._errors import CorruptError, LockLostError, NoSpaceError, RemedyError, TransientError, WriteRefusedError
 from .._etcd import on_host
 from .._etcd.operations import Operations
 
@@ -58,6 +58,11 @@ def check_health(endpoint: str, serving_reads: bool, access: dict[str, Any]) -> 
     on_host.call(Operations.check_health.__name__, {"endpoint": endpoint, "serving_reads": serving_reads}, **access)
 
 
+def check_write(endpoint: str, turn: Turn | None, access: dict[str, Any]) -> None:
+    peers = list(turn["peers"].values()) if turn else []
+    on_host.call(Operations.check_write.__name__, {"endpoint": endpoint, "peers": peers}, **access)
+
+
 def _peer_trouble(turn: Turn, access: dict[str, Any]) -> str | None:
     for name, endpoint in turn["peers"].items():
         try:
@@ -73,9 +78,17 @@ def _lock_trouble(member: str, turn: Turn, access: dict[str, Any]) -> str | None
         # An alarm refuses the renewal, which comes only after the holder was found to be right.
         with contextlib.suppress(NoSpaceError, CorruptError):
             if turn["lock"]:
-                is_ours = on_host.call(Operations.hold_lock.__name__, turn["lock"], **access)["value"]
+                is_ours = _hold(turn["lock"], list(turn["peers"].values()), access)
     except RemedyError as error:
         return f"The lock cannot be checked ({error})"
     if not is_ours:
         raise LockLostError(f"This run's lock expired or was taken over, so {member} was not stopped. Run this again.")
     return None
+
+
+def _hold(lock: dict[str, Any], peers: list[str], access: dict[str, Any]) -> bool:
+    """Through the first member that takes the write. A refusal, too, comes only after the holder was found right."""
+    for endpoint in dict.fromkeys([lock["endpoint"], *peers]):
+        with contextlib.suppress(WriteRefusedError):
+            return bool(on_host.call(Operations.hold_lock.__name__, {**lock, "endpoint": endpoint}, **access)["value"])
+    return True

@@ -19,6 +19,7 @@ from ...module_utils._errors import (
     QuorumLostError,
     RemedyError,
     TransientError,
+    WriteRefusedError,
 )
 from ...module_utils._etcd.operations import Operations
 from ...module_utils._jobs.turn import Turn
@@ -32,6 +33,7 @@ from . import gate
 # How long trouble that was there before us may take to pass by itself.
 _PATIENCE = 10.0
 _LOCK_MARGIN = 60.0
+_REFUSERS = {NoSpaceError: "NOSPACE", CorruptError: "CORRUPT", WriteRefusedError: "A setting"}
 
 
 class Guard:
@@ -43,6 +45,8 @@ class Guard:
         self.gate: Callable[[Cluster], list[str]] = gate.obstacles
         # Set while a member may still be busy: a failed run then leaves its lock to expire.
         self.work_in_flight = False
+        # For the work that can undo a setting which refuses the lock.
+        self.mends_writes = False
         self._etcd = etcd
         self._report = etcd.report
         self._purpose = purpose
@@ -104,10 +108,14 @@ class Guard:
                 try:
                     if self.take(cluster, member, seconds):
                         break
-                except (NoSpaceError, CorruptError) as error:
+                except (NoSpaceError, CorruptError, WriteRefusedError) as error:
+                    if isinstance(error, WriteRefusedError) and not self.mends_writes:
+                        raise RemedyError(
+                            f"No member takes the lock: {error}. Remove or raise that with the settings playbook."
+                        ) from None
                     if in_line:
-                        alarm = "NOSPACE" if isinstance(error, NoSpaceError) else "CORRUPT"
-                        self._report.warn(f"{alarm} refuses the lock, so only the gate keeps other operators apart.")
+                        cause = _REFUSERS[type(error)]
+                        self._report.warn(f"{cause} refuses the lock, so only the gate keeps other operators apart.")
                         break
                     stack.enter_context(_turn_on_this_controller(cluster.id))
                     in_line = True
@@ -129,7 +137,7 @@ class Guard:
             self._report.progress(f"taking over the lock of a run that has ended ({cluster.lock.get('holder')})")
         claim = self._new_claim(member, seconds)
         self._endpoint = cluster.serving[0].endpoint
-        if not self._etcd.call(Operations.hold_lock, self._endpoint, claim, self._replaceable(cluster)):
+        if not self._hold(cluster, claim, self._replaceable(cluster)):
             return False
         self._claim, self._claimed_at, self._must_release = claim, time.monotonic(), True
         return True
@@ -151,8 +159,8 @@ class Guard:
     def renew(self, cluster: Cluster, member: str, seconds: float) -> None:
         """Check that the lock is still ours, and size it to the next step."""
         claim = self.next_claim(member, seconds)
-        with contextlib.suppress(NoSpaceError, CorruptError):
-            if claim and not self._etcd.call(Operations.hold_lock, cluster.serving[0].endpoint, claim, [self._token]):
+        with contextlib.suppress(NoSpaceError, CorruptError, WriteRefusedError):
+            if claim and not self._hold(cluster, claim, [self._token]):
                 raise LockLostError
 
     def pause(self, cluster: Cluster, seconds: float) -> None:
@@ -161,6 +169,14 @@ class Guard:
             self.renew(cluster, "", seconds)
             self._report.progress(f"pausing {format_duration(seconds)} to let the cluster settle")
             time.sleep(seconds)
+
+    def _hold(self, cluster: Cluster, claim: dict[str, Any], replaces: list[str | None]) -> bool:
+        """Through the first member whose settings let it take the write."""
+        *others, last = cluster.serving
+        for member in others:
+            with contextlib.suppress(WriteRefusedError):
+                return self._etcd.call(Operations.hold_lock, member.endpoint, claim, replaces)
+        return self._etcd.call(Operations.hold_lock, last.endpoint, claim, replaces)
 
     def _new_claim(self, member: str, seconds: float) -> dict[str, Any]:
         return {

@@ -131,6 +131,8 @@ class LocalMember:
             )
         if not record["applied"]:
             state = "was put back as it was, and is running" if record.get("stopped") else "has kept running"
+            if job.options.get("was_down"):
+                state = "has its old settings, with which it was down"
             raise RemedyError(f"{record['error']} {member.name} {state}.")
         return dict(record)
 

@@ -204,5 +204,5 @@ def test_the_host_checks_the_peers_and_the_lock(monkeypatch, peer, lock, refusal
     Clock(monkeypatch)
     monkeypatch.setattr(turn.on_host, "call", call)
     with pytest.raises(RemedyError, match=refusal) if refusal else contextlib.nullcontext():
-        turn.require_turn("m", {"peers": {"p": "url"}, "lock": {"claim": {}}}, {})
+        turn.require_turn("m", {"peers": {"p": "url"}, "lock": {"endpoint": "url", "claim": {}}}, {})
     assert refusal or asked == ["check_health", "hold_lock"]
