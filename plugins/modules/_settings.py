@@ -23,10 +23,11 @@ reply:
 
 from ..module_utils._agent import serve_functions
 from ..module_utils._host.flags import vet_settings
+from ..module_utils._host.trial import complaint_about, config_types
 
 
 def main() -> None:
-    serve_functions(vet_settings)
+    serve_functions(vet_settings, complaint_about, config_types)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,9 @@ attributes:
     support: full
 description:
   - Writes the settings where the task host's member keeps them and restarts it, behind the same gate and lock as a
-    drain. A member that does not come back gets its old settings again. On kubeadm, it also updates kubeadm-config.
+    drain. On kubeadm, it also updates kubeadm-config.
+  - The member must come back with the settings, take a write, and stay up for O(settle). Otherwise it gets its old
+    settings again, and the task fails.
   - It changes one member. The C(remedy.etcd.settings) role rolls through all of them, the leader last.
   - It works under NOSPACE. Once every member has a given C(quota-backend-bytes) that leaves room, it clears the alarm
     and proves a write.
@@ -30,7 +32,9 @@ options:
     description:
       - A mapping of etcd's flags, without dashes in front, to their values. Null removes a setting.
       - Sizes take units, like V(4GiB).
-      - Flags that this etcd does not know, and those that define identity or membership, are refused.
+      - Flags that this etcd does not read, values that it would not start with, and flags that define identity or
+        membership are refused.
+      - On kubeadm, null gives kubeadm's value for a flag that kubeadm itself writes.
       - Without any, the module only reports the member's settings.
     type: raw
   disarm:
@@ -38,7 +42,7 @@ options:
     type: bool
     default: true
   settle:
-    description: The pause after the member is back, before another run may take the next.
+    description: For how long the member must stay up once it is back, while no other is disturbed. At least 10 s.
     type: str
     default: "0"
   allow_downtime:

@@ -22,7 +22,7 @@ attributes:
 description:
   - Reports the timing of the task host's member, and suggests one from the round trips that the members measured.
   - Given a profile or values, it writes them where that member's settings are and restarts it, behind the same gate
-    and lock as a drain. A member that does not come back gets its old settings again.
+    and lock as a drain. A member that does not come back, take a write and stay up gets its old settings again.
   - It changes one member. The C(remedy.etcd.timing) role rolls through all of them, the leader last.
   - On OpenShift, with O(kubeconfig), it sets C(controlPlaneHardwareSpeed) and follows the operator's rollout.
 options:
@@ -43,7 +43,7 @@ options:
     type: bool
     default: false
   settle:
-    description: A pause after the member is back, during which no other member is disturbed.
+    description: For how long the member must stay up once it is back, while no other is disturbed. At least 10 s.
     type: str
     default: 0s
     version_added: 1.1.0

@@ -4,8 +4,10 @@ import math
 from dataclasses import replace
 
 import pytest
+import yaml
 from ansible_collections.remedy.etcd.plugins.module_utils._errors import RemedyError
 from ansible_collections.remedy.etcd.plugins.plugin_utils._discovery.settings import from_config, from_flags
+from ansible_collections.remedy.etcd.plugins.plugin_utils._members.settings import in_config_file
 from ansible_collections.remedy.etcd.plugins.plugin_utils._model.cluster import Cluster, Member
 from ansible_collections.remedy.etcd.plugins.plugin_utils._model.installation import Installation
 from ansible_collections.remedy.etcd.plugins.plugin_utils._settings import quota
@@ -158,3 +160,29 @@ def test_remediate_raises_with_headroom_within_the_limit_and_never_lowers(size, 
 def test_remediate_refuses_a_raise_that_would_not_end_it(case, cause):
     with pytest.raises(RemedyError, match=cause):
         raised(*case)
+
+
+@pytest.mark.parametrize(
+    ("flag", "value", "written"),
+    [
+        ("peer-cert-allowed-cn", "a,b", {"peer-transport-security": {"allowed-cn": ["a", "b"]}}),
+        ("client-cert-allowed-hostname", "a", {"client-transport-security": {"allowed-hostname": ["a"]}}),
+        (
+            "peer-skip-client-san-verification",
+            "true",
+            {"peer-transport-security": {"skip-client-san-verification": True}},
+        ),
+        ("socket-reuse-port", "true", {"socket-options": {"reuse-port": True}}),
+        ("auto-compaction-retention", "1", {"auto-compaction-retention": "1"}),
+    ],
+)
+def test_a_config_file_gets_a_setting_where_and_as_etcd_reads_it(flag, value, written):
+    text = in_config_file(f"name: a\n{flag}: old\n", "", {flag: value})
+    assert yaml.safe_load(text) == {"name": "a", **written}
+    assert from_config(text, "")[flag].value == value
+    assert flag not in from_config(in_config_file(text, "", {flag: None}), "")
+
+
+def test_a_key_that_etcd_drops_is_not_reported_as_set():
+    text = "name: a\npeer-cert-allowed-cn: x\npeer-crl-file: /x\nsocket-reuse-port: true\ncert-file: /x\n"
+    assert list(from_config(text, "")) == ["name"]

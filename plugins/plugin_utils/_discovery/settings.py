@@ -9,8 +9,9 @@ from typing import Any
 import yaml
 
 from .._model.installation import Installation, Setting
+from .config_keys import ELSEWHERE, KEYLESS
 
-_TLS_SECTIONS = {"client-transport-security": "", "peer-transport-security": "peer-"}
+_UNSET: tuple[object, ...] = (None, "", [])
 _CLIENT_VARIABLES = {
     "endpoints": ("ETCDCTL_ENDPOINTS",),
     "ca_cert": ("ETCDCTL_CACERT", "ETCDCTL_CA_FILE"),
@@ -46,10 +47,20 @@ def from_environment(variables: Mapping[str, str], origins: Mapping[str, str], s
 
 
 def from_config(text: str, source: str) -> dict[str, Setting]:
-    flat = load_mapping(text)
-    for section, prefix in _TLS_SECTIONS.items():
-        flat.update({f"{prefix}{key}": value for key, value in (flat.pop(section, None) or {}).items()})
-    return {key: Setting(str(value), "config", source) for key, value in flat.items() if value not in (None, "")}
+    """By flag name. A flag's name where etcd does not look for it sets nothing."""
+    document = load_mapping(text)
+    passed_over = {*KEYLESS, *ELSEWHERE, *(place[0] for place in ELSEWHERE.values())}
+    flat = {str(key): value for key, value in document.items() if key not in passed_over}
+    for flag, (*section, key) in ELSEWHERE.items():
+        holder = document.get(section[0]) if section else document
+        flat[flag] = holder.get(key) if isinstance(holder, dict) else None
+    return {flag: Setting(_as_flag(value), "config", source) for flag, value in flat.items() if value not in _UNSET}
+
+
+def _as_flag(value: object) -> str:
+    if isinstance(value, list):
+        return ",".join(map(str, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def client_from_variables(variables: Mapping[str, str], origins: Mapping[str, str], source: str) -> dict[str, Setting]:

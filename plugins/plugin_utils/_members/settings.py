@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import posixpath
 import re
 from collections.abc import Callable, Mapping
@@ -9,9 +10,11 @@ from typing import Any
 
 from ...module_utils._errors import RemedyError
 from ...module_utils._host.calls import read_files, unit_files
+from ...module_utils._host.processes import variable_of
 from ...module_utils._quantities import parse_duration
 from .._base.agent import Agent
 from .._base.yaml_text import YamlText
+from .._discovery.config_keys import place_of
 from .._discovery.pods import container_named
 from .._kubernetes.command_line import CommandLine
 from .._model.installation import Installation
@@ -19,25 +22,32 @@ from .._model.installation import Installation
 # By path; None stands for no file.
 Texts = dict[str, str | None]
 
+# How Go spells it, in lower case.
+TRUE = ("true", "t", "1")
+
 _LOCAL_UNITS = "/etc/systemd/system"
 _VALUE = r"""[^\s"'\\]*"""
 # What needs no quoting in a unit, an environment file, a shell script or a manifest.
 _PLAIN = re.compile(r"[\w@+=:,./\[\]*-]+")
-# How a config file differs from the flags: TLS is in sections, these are lists, and durations are nanoseconds.
-_TLS_SETTING = re.compile(r"(peer-)?((?:client-)?(?:cert|key)-file|client-cert-auth|trusted-ca-file|auto-tls)")
-_LISTS = ("cipher-suites", "log-outputs")
+_LISTS = re.compile(r"cipher-suites|log-outputs|.*-allowed-(cn|hostname)")
 _DURATION = re.compile(r"([\d.]+(ns|us|ms|s|m|h))+")
 
 # By flag name, without dashes in front. None removes the setting.
 Values = Mapping[str, str | None]
+# By flag name, the Go type of its key in a config file, as the member's program gave it.
+Types = Mapping[str, str]
 
 
-def edit_settings(agent: Agent, installation: Installation, values: Values) -> list[dict[str, Any]]:
+def edit_settings(
+    agent: Agent, installation: Installation, values: Values, types: Types | None = None
+) -> list[dict[str, Any]]:
     """The `files` of an edit_files job that gives these flags these values. The member may be stopped."""
     require_plain(values)
+    if installation.manifest and (config := installation.value("config-file")):
+        raise RemedyError(f"{installation.name} reads {config}, and so ignores its manifest's flags. Edit that file.")
     if path := installation.manifest or installation.config_file:
         before: Texts = agent(read_files, [path])
-        edit = in_manifest if installation.manifest else in_config_file
+        edit = in_manifest if installation.manifest else functools.partial(in_config_file, types=types)
         after: Texts = {path: edit(before[path] or "", path, values)}
     else:
         units = agent(unit_files, installation.unit or "")
@@ -68,7 +78,7 @@ def in_manifest(text: str, path: str, values: Values) -> str:
     flags = dict(values)
     # etcd refuses to start with both a flag and its variable.
     for entry in list(container.get("env") or []):
-        for flag in (flag for flag in values if entry["name"] == _variable(flag)):
+        for flag in (flag for flag in values if entry["name"] == variable_of(flag)):
             container["env"][container["env"].index(entry)] = changed = {"name": entry["name"], "value": values[flag]}
             if flags.pop(flag, None) is None:
                 container["env"].remove(changed)
@@ -79,23 +89,24 @@ def in_manifest(text: str, path: str, values: Values) -> str:
     return source.saying(documents)
 
 
-def in_config_file(text: str, path: str, values: Values) -> str:
+def in_config_file(text: str, path: str, values: Values, types: Types | None = None) -> str:
     source = YamlText(text, path)
     documents = source.documents()
     if not documents or not isinstance(documents[0], dict):
         raise RemedyError(f"{path} holds no settings. Check the member's --config-file.")
     for flag, value in values.items():
-        settings, key = documents[0], flag
-        if tls := _TLS_SETTING.fullmatch(flag):
-            section, key = f"{'peer' if tls[1] else 'client'}-transport-security", tls[2]
-            if value is None and not settings.get(section):
-                continue
-            settings[section] = settings.get(section) or {}
-            settings = settings[section]
+        settings, (*sections, key) = documents[0], place_of(flag)
+        if place_of(flag) != (flag,):
+            # etcd ignores it there, and a reader would not know.
+            settings.pop(flag, None)
+        for section in sections:
+            if value is not None:
+                settings[section] = settings.get(section) or {}
+            settings = settings[section] if isinstance(settings.get(section), dict) else {}
         if value is None:
             settings.pop(key, None)
         else:
-            settings[key] = _typed(flag, value)
+            settings[key] = _typed(flag, value, (types or {}).get(flag) or _likely_type(flag, value))
     return source.saying(documents)
 
 
@@ -105,7 +116,7 @@ def in_service(texts: Texts, units: list[str], installation: Installation, value
     override, drop_in = _own_files(installation)
     environment = [path for path in installation.environment_files if texts[path] is not None]
     for flag, value in values.items():
-        setting, variable = installation.settings.get(flag), _variable(flag)
+        setting, variable = installation.settings.get(flag), variable_of(flag)
         if setting and setting.kind == "flag":
             places = _edit_flag(after, [*units, *environment], flag, value)
         elif value is None:
@@ -128,12 +139,30 @@ def _command_line(container: Mapping[str, Any]) -> CommandLine:
     return CommandLine(dict(container), lambda executable: posixpath.basename(executable) == "etcd")
 
 
-def _typed(flag: str, value: str) -> object:
-    if flag in _LISTS:
+def _typed(flag: str, value: str, go_type: str) -> object:
+    """A config file takes no text for a number or a duration, and no number for a text."""
+    if go_type == "[]string":
         return value.split(",")
-    if _DURATION.fullmatch(value) and flag != "auto-compaction-retention":
-        return round(parse_duration(value) * 1e9)
-    return int(value) if re.fullmatch(r"-?\d+", value) else {"true": True, "false": False}.get(value, value)
+    if go_type == "time.Duration":
+        return round(parse_duration(value, flag) * 1e9)
+    if go_type == "bool":
+        return value.lower() in TRUE
+    if re.fullmatch(r"u?int\d*", go_type):
+        if not re.fullmatch(r"-?[0-9]+", value):
+            raise RemedyError(f"{flag}: {value!r} is not a whole number. Write it in decimal digits.")
+        return int(value)
+    return value
+
+
+def _likely_type(flag: str, value: str) -> str:
+    """For a member that is down, whose program cannot be asked."""
+    if _LISTS.fullmatch(flag):
+        return "[]string"
+    if flag == "auto-compaction-retention":
+        return "string"
+    if _DURATION.fullmatch(value):
+        return "time.Duration"
+    return "int" if re.fullmatch(r"-?[0-9]+", value) else "bool" if value in ("true", "false") else "string"
 
 
 def _edit_flag(texts: Texts, paths: list[str], flag: str, value: str | None) -> list[str]:
@@ -187,7 +216,3 @@ def _own_files(installation: Installation) -> tuple[str, str]:
     """The unit's local copy, and our drop-in, whose name sorts after the usual ones."""
     unit = posixpath.join(_LOCAL_UNITS, installation.unit or "")
     return unit, f"{unit}.d/zz-remedy-etcd.conf"
-
-
-def _variable(flag: str) -> str:
-    return "ETCD_" + flag.upper().replace("-", "_")

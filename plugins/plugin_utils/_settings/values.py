@@ -10,7 +10,7 @@ import yaml
 
 from ...module_utils._errors import RemedyError
 from ...module_utils._quantities import format_size, parse_duration, parse_size
-from .._members.settings import Values, require_plain
+from .._members.settings import TRUE, Values, require_plain
 from .._model.installation import Installation
 
 QUOTA = "quota-backend-bytes"
@@ -28,6 +28,11 @@ _REFUSED = {
     r"config-file": "would replace all other settings. Name the single settings instead",
     r"version|help|h": "is not a setting. Leave it out",
 }
+# etcd accepts these for the sake of old scripts.
+_IGNORED = re.compile(
+    r"cluster-(active-size|remove-delay|sync-interval)|max-(result-buffer|retry-attempts)|retry-interval"
+    r"|peer-(heartbeat-interval|election-timeout)|config|force|snapshot|vv?"
+)
 _SECRET = re.compile(r"password|secret|token")
 _EXAMPLE = """Write it like -e '{"remedy_settings": {"quota-backend-bytes": "4GiB"}}'."""
 
@@ -40,6 +45,8 @@ def parse_settings(given: object) -> dict[str, str | None]:
         for pattern, reason in _REFUSED.items():
             if re.fullmatch(pattern, flag):
                 raise RemedyError(f"{flag} {reason}.")
+        if value is not None and _IGNORED.fullmatch(flag):
+            raise RemedyError(f"{flag} has no effect: etcd takes it and ignores it. `etcd --help` lists its settings.")
         if flag in values:
             raise RemedyError(f"{flag} is given twice. Keep one.")
         values[flag] = None if value is None else _as_text(flag, value)
@@ -64,13 +71,11 @@ def is_hidden(installation: Installation, flag: str) -> bool:
 
 
 def is_same(running: str | None, wanted: str | None) -> bool:
-    """A config file holds True for true, a list for a,b, and durations in nanoseconds."""
+    """A config file holds true for 1, and durations in nanoseconds."""
     if running is None or wanted is None:
         return running == wanted
     if running.lower() in ("true", "false"):
-        return running.lower() == wanted.lower()
-    if running.startswith("['"):
-        return re.findall(r"'([^']*)'", running) == wanted.split(",")
+        return wanted.lower() in (TRUE if running.lower() == "true" else ("false", "f", "0"))
     with contextlib.suppress(RemedyError):
         # To auto-compaction-retention, a bare number is hours or revisions, and never large enough to be mistaken.
         if wanted[-1].isalpha():

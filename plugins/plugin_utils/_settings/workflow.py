@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 from ...module_utils._errors import RemedyError
+from ...module_utils._recovery.tools import series_of
 from .._kubernetes.api import Kube
 from .._kubernetes.kubeadm import keep_etcd_settings
 from .._kubernetes.node import Node
+from .._members import gate
 from .._members.guard import Guard
 from .._members.local import Job, LocalMember
-from .._members.restart import JobStep, MemberRestart
+from .._members.reconfigure import Reconfigure, explained_by_fence
+from .._members.restart import JobStep
 from .._members.rolling import Pace, Rolling, Step
-from .._members.settings import Values, edit_settings
+from .._members.settings import Types, Values, edit_settings
 from .._model.cluster import Cluster, Member
 from .._model.installation import Installation
 from .._platforms.advice import require
@@ -22,8 +26,9 @@ from .._platforms.registry import platform_of
 from .._routes.etcd import Etcd
 from .._routes.host import HostRoute
 from . import quota
+from .completion import complete
 from .values import QUOTA, Shown, differing, is_hidden, settings_of, shown
-from .vetting import require_known, vet
+from .vetting import require_harmless, require_known, require_read, vet
 
 # Other features' parts, which the action supplies.
 CheckTiming = Callable[[Installation, Values], None]
@@ -42,8 +47,12 @@ def run_settings(
     report = etcd.report
     if values and isinstance(etcd.route, HostRoute):
         LocalMember(etcd).recover(pace.wait_timeout)
-    cluster = etcd.look()
-    installation = _installation(etcd, cluster, values)
+    with explained_by_fence(etcd):
+        cluster = etcd.look()
+        installation = _installation(etcd, cluster, values)
+    series = max(series_of(member.version) for member in cluster.members)
+    completed = complete(installation, series, values)
+    values = completed.values
     before = settings_of(installation, values)
     report.result.update(member=installation.name, before=before, after=before, disarmed=False, nospace=None)
     if not values:
@@ -52,10 +61,14 @@ def run_settings(
     if differing(installation, values):
         require(installation, Task.CHANGE_SETTINGS, values=values)
         check_timing(installation, values)
-        SettingsChange(etcd, cluster, values, pace).run()
-    elif None in values.values() and isinstance(etcd.route, HostRoute) and platform.may(Task.CHANGE_SETTINGS):
-        # Removing a misspelt setting must not pass for having nothing to do.
+        with explained_by_fence(etcd):
+            SettingsChange(etcd, cluster, installation, values, pace).run()
+    elif isinstance(etcd.route, HostRoute) and platform.may(Task.CHANGE_SETTINGS) and installation.pid:
+        # What is written down may be a name that etcd ignores. That must not pass for having nothing to do.
         require_known(etcd.route.agent, installation, values)
+        require_read(etcd.route.agent, installation, values)
+    for note in completed.notes:
+        report.warn_at_end(note)
     if disarm and QUOTA in values and cluster.alarmed("NOSPACE"):
         ClearAlarm(etcd, quota.effective(values[QUOTA]), pace, disarm).run()
     if cluster.alarmed("NOSPACE") and not report.result["disarmed"]:
@@ -66,7 +79,7 @@ def run_settings(
             return
     if report.changed or platform.uses_kubeadm_config:
         api = kube or (node.api if platform.uses_kubeadm_config else None)
-        keep_etcd_settings(installation, api, report, values, {})
+        keep_etcd_settings(installation, api, report, completed.recorded, {})
 
 
 def _installation(etcd: Etcd, cluster: Cluster, values: Values) -> Installation:
@@ -77,46 +90,48 @@ def _installation(etcd: Etcd, cluster: Cluster, values: Values) -> Installation:
     return next((one for one in found if differing(one, values)), found[0])
 
 
-class SettingsChange(MemberRestart):
-    def __init__(self, etcd: Etcd, look: Cluster, values: Values, pace: Pace) -> None:
-        super().__init__(etcd, "the change of settings", pace)
-        self._look = look
+class SettingsChange(Reconfigure):
+    def __init__(self, etcd: Etcd, look: Cluster, installation: Installation, values: Values, pace: Pace) -> None:
+        super().__init__(etcd, "the change of settings", look, pace)
         self._values = values
-
-    def first_look(self) -> Cluster:
-        return self._look
+        # Known from `check` on, which comes before the plan that is carried out.
+        self._types: Types = {}
+        self.guard.mends_writes = True
+        # A setting can be why the member is down. A new name cannot be that one, and could not be checked.
+        own = next(member for member in look.members if installation.runs(member))
+        self._repairs = not own.reachable and differing(installation, values).keys() <= installation.settings.keys()
+        if self._repairs:
+            self.guard.gate = functools.partial(gate.obstacles, repairing=own.id)
 
     def plan_job(self, cluster: Cluster, member: Member, installation: Installation) -> Job | None:
         before = settings_of(installation, self._values)
         self.report.result.update(before=before, after=before)
         if not (changes := differing(installation, self._values)):
             return None
-        files = edit_settings(self.local.host.agent, installation, changes)
+        files = edit_settings(self.local.host.agent, installation, changes, self._types)
         if not files and all(is_hidden(installation, flag) for flag in changes):
             self.report.result.update(before=shown(self._values), after=shown(self._values))
             return None
         place = " and ".join(file["path"] for file in files) or "files that it has not read yet"
-        return Job("edit_files", {"files": files}, f"stopping {member.name} to change {', '.join(changes)} in {place}")
+        announcement = f"stopping {member.name} to change {', '.join(changes)} in {place}"
+        return self.job(cluster, installation, changes, files, announcement, self._repairs and not member.reachable)
 
     def check(self, cluster: Cluster, step: JobStep) -> None:
         member, installation = self.local.find(cluster)
-        for warning in vet(self.local.host.agent, cluster, member, installation, self._values):
-            self.report.warn(warning)
+        if self._repairs and not member.reachable:
+            require_harmless(cluster, member, installation, differing(installation, self._values))
+        else:
+            warnings, self._types = vet(self.local.host.agent, cluster, member, installation, self._values)
+            for warning in warnings:
+                self.report.warn(warning)
         super().check(cluster, step)
 
     def predict(self, cluster: Cluster, step: JobStep) -> None:
         self._show(step.member, shown(self._values))
 
     def restarted(self, cluster: Cluster, record: dict[str, Any]) -> None:
-        member, installation = self.local.find(cluster)
-        ignored = [flag for flag in differing(installation, self._values) if not is_hidden(installation, flag)]
-        self._show(member.name, shown({**self._values, **{flag: installation.value(flag) or None for flag in ignored}}))
+        self._show(record["member"]["name"], shown(self._values))
         self.report.result["downtime_seconds"] = record.get("downtime_seconds")
-        if ignored:
-            raise RemedyError(
-                f"{member.name} is back, but something overrides the edited {', '.join(ignored)}. "
-                f"See {installation.manifest or f'`systemctl cat {installation.unit}`'}."
-            )
 
     def _show(self, member: str, after: Shown) -> None:
         def lines(settings: Shown) -> str:

@@ -10,7 +10,8 @@ from .._kubernetes.api import Kube
 from .._kubernetes.kubeadm import keep_etcd_settings
 from .._kubernetes.node import Node
 from .._members.local import Job, LocalMember
-from .._members.restart import JobStep, MemberRestart
+from .._members.reconfigure import Reconfigure, explained_by_fence
+from .._members.restart import JobStep
 from .._members.rolling import Pace
 from .._members.settings import edit_settings
 from .._model.cluster import Cluster, Member
@@ -29,7 +30,8 @@ _STANDARD = policy.PROFILES["standard"]
 def run_timing(etcd: Etcd, kube: Kube | None, node: Node, wish: Wish | None, pace: Pace) -> None:
     if wish and isinstance(etcd.route, HostRoute):
         LocalMember(etcd).recover(pace.wait_timeout)
-    cluster = etcd.look()
+    with explained_by_fence(etcd):
+        cluster = etcd.look()
     found = [one for one in etcd.route.installations() if any(map(one.runs, cluster.members))]
     current = _observe(etcd, cluster, found)
     if wish is None:
@@ -43,7 +45,8 @@ def run_timing(etcd: Etcd, kube: Kube | None, node: Node, wish: Wish | None, pac
     if found:
         require(found[0], Task.CHANGE_SETTINGS, values=wish.applied_to(current or _STANDARD).as_flags())
     change = TimingChange(etcd, cluster, wish, pace)
-    change.run()
+    with explained_by_fence(etcd):
+        change.run()
     api = kube or (node.api if platform.uses_kubeadm_config else None)
     if api or change.is_needed:
         keep_etcd_settings(found[0], api, etcd.report, change.target.as_flags(), _STANDARD.as_flags())
@@ -67,19 +70,15 @@ def _observe(etcd: Etcd, cluster: Cluster, found: list[Installation]) -> Timing 
     return current
 
 
-class TimingChange(MemberRestart):
+class TimingChange(Reconfigure):
     def __init__(self, etcd: Etcd, look: Cluster, wish: Wish, pace: Pace) -> None:
-        super().__init__(etcd, "the timing change", pace)
-        self._look = look
+        super().__init__(etcd, "the timing change", look, pace)
         self._wish = wish
         self._current = self.target = _STANDARD
 
     @property
     def is_needed(self) -> bool:
         return self._current != self.target
-
-    def first_look(self) -> Cluster:
-        return self._look
 
     def plan_job(self, cluster: Cluster, member: Member, installation: Installation) -> Job | None:
         report, current = self.report, policy.timing_of(installation)
@@ -97,23 +96,16 @@ class TimingChange(MemberRestart):
         values = {flag: text for flag, text in target.as_flags().items() if text != current.as_flags()[flag]}
         files = edit_settings(self.local.host.agent, installation, values)
         edited = " and ".join(file["path"] for file in files)
-        return Job("edit_files", {"files": files}, f"stopping {member.name} to set {target} in {edited}")
+        return self.job(cluster, installation, values, files, f"stopping {member.name} to set {target} in {edited}")
 
     def predict(self, cluster: Cluster, step: JobStep) -> None:
         self._show(step.member, self.target)
 
     def restarted(self, cluster: Cluster, record: dict[str, Any]) -> None:
-        member, installation = self.local.find(cluster)
-        running = policy.timing_of(installation)
-        self._show(member.name, running)
+        self._show(record["member"]["name"], self.target)
         self.report.result["downtime_seconds"] = record.get("downtime_seconds")
-        if running != self.target:
-            raise RemedyError(
-                f"{member.name} is back, but runs with {running}: something overrides the edited setting. "
-                f"See `systemctl cat {installation.unit}`."
-            )
 
-    def _show(self, member: str, after: Timing | None) -> None:
+    def _show(self, member: str, after: Timing) -> None:
         self.report.result["after"] = policy.in_seconds(after)
         # Not the files themselves, which can hold tokens and passwords.
         self.report.diff = {"before": f"{member}: {self._current}\n", "after": f"{member}: {after}\n"}

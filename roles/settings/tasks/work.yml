@@ -3,7 +3,8 @@
   module_defaults:
     remedy.etcd.settings:
       settings: "{{ _remedy_vars.settings | default({}) }}"
-      settle: "{{ _remedy_settle }}"
+      # The pause is part of the proof, so the last member has one too.
+      settle: "{{ _remedy_vars.settle }}"
       wait_timeout: "{{ _remedy_vars.wait_timeout }}"
       allow_downtime: "{{ _remedy_vars.allow_downtime }}"
   block:

@@ -71,7 +71,13 @@ def _store():
             Path(scratch, "containerd.toml").write_text(f"version = 2\ndisabled_plugins = {json.dumps(unused)}\n")
             apart = ["unshare", "--mount", "--net", "--pid", "--fork", "--kill-child", f"--wd={scratch}"]
             run(
-                *apart, "sh", "-c", f"mount -t tmpfs -o size=512M tmpfs /run || exit\n{IMPORT}", base / "usr/bin", store, timeout=900
+                *apart,
+                "sh",
+                "-c",
+                f"mount -t tmpfs -o size=512M tmpfs /run || exit\n{IMPORT}",
+                base / "usr/bin",
+                store,
+                timeout=900,
             )
 
     recipe = [(tag, list(files), rootfs.fingerprint(files.values())) for tag, files in images.items()]

@@ -27,6 +27,12 @@ def set_quota(lab, size):
     return lab.ansible.playbook("remedy.etcd.settings", QUICK | {"remedy_settings": {QUOTA: size}}).succeeded()
 
 
+def restart_with_quota(lab, size):
+    for host in lab.hosts:
+        host.run(f"sed -i 's/BYTES=.*/BYTES={size}/' /etc/etcd.env && systemctl restart etcd")
+    lab.wait_healthy()
+
+
 def assert_remediate_ends_nospace(lab, variables):
     before = pids(lab)
     plan = lab.ansible.playbook("remedy.etcd.remediate", variables, check=True)
@@ -70,16 +76,16 @@ def test_what_would_harm_a_member_is_refused_or_rolled_back(systemd_lab):
     )
     assert pids(lab) == before
 
-    # etcd parses this value, and then exits on it.
-    result = lab.ansible.tasks([step("settings", {"settings": {"log-level": "loud"}})], hosts=host.name).results[0]
+    # etcd exits on this only as it opens the file.
+    result = lab.ansible.tasks([step("settings", {"settings": {"key-file": "/none"}})], hosts=host.name).results[0]
     assert result.failed
     assert_says(result, "put back")
-    assert (result["after"], host.read("/etc/etcd.env")) == ({"log-level": None}, environment)
+    assert (result["after"], host.read("/etc/etcd.env")) == (result["before"], environment)
     lab.wait_healthy()
 
 
-def test_a_full_quota_is_raised_no_further_than_needed(tmp_path):
-    variables = QUICK | {"remedy_report_dir": tmp_path}
+@pytest.mark.long
+def test_the_playbook_rolls_settings_through_the_members():
     with HostLab("systemd") as lab:
         wanted = QUICK | {"remedy_settings": {QUOTA: "16MiB", "heartbeat-interval": None}}
         with lab.write_load() as load:
@@ -89,6 +95,12 @@ def test_a_full_quota_is_raised_no_further_than_needed(tmp_path):
         assert quotas(lab) == [16 * MIB] * 3
         assert not any("HEARTBEAT" in host.read("/etc/etcd.env") for host in lab.hosts)
         assert not lab.ansible.playbook("remedy.etcd.settings", wanted).succeeded().changed
+
+
+def test_a_full_quota_is_raised_no_further_than_needed(tmp_path):
+    variables = QUICK | {"remedy_report_dir": tmp_path}
+    with HostLab("systemd") as lab:
+        restart_with_quota(lab, 16 * MIB)
         with pytest.raises(EtcdError, match="space exceeded"):
             fill(lab.etcd, "/registry/configmaps/ci/", 40, value_size=100_000)
 
@@ -101,9 +113,7 @@ def test_a_defrag_comes_first_a_low_limit_is_refused_and_settings_alone_end_nosp
     with HostLab("systemd") as lab:
         # Filling up to a quota leaves spare pages, which a defrag frees. This is well past it.
         fill(lab.etcd, "/live/", 24)
-        for host in lab.hosts:
-            host.run(f"sed -i 's/BYTES=.*/BYTES={16 * MIB}/' /etc/etcd.env && systemctl restart etcd")
-        lab.wait_healthy()
+        restart_with_quota(lab, 16 * MIB)
         with pytest.raises(EtcdError, match="space exceeded"):
             lab.etcd.put("/one-more", "refused")
         before = pids(lab)

@@ -144,7 +144,7 @@ def test_a_rejoin_does_not_stop_its_member_when_another_dies_during_a_slow_reloa
 def test_the_recovery_of_a_killed_job_stops_no_member_that_it_cannot_ask(lab):
     host = lab["node1"]
     with job_held_at(host, "start") as job:
-        variables = {"remedy_election_timeout": "6s", "remedy_snapshot": False}
+        variables = {"remedy_election_timeout": "6s", "remedy_snapshot": False, "remedy_settle": 0}
         run = lab.ansible.playbook("remedy.etcd.timing", variables, args=["--limit=node1"], background=True)
         pid = run.wait_until(job, "the start", interval=0.3)
         run.kill()
