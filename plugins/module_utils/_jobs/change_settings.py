@@ -36,9 +36,13 @@ class ChangeSettings(EditFiles):
 
     def verify(self, pid: int) -> None:
         super().verify(pid)
+        process = Process.of(pid)
+        variables = process.environment()
+        if process.wait_for_exit(0):
+            # It has exited already, which the proof will say.
+            return
         for flag, value in self.options["flags"].items():
-            process = Process.of(pid)
-            if (process.flag(flag) or process.environment().get(variable_of(flag)) or None) != value:
+            if (process.flag(flag) or variables.get(variable_of(flag)) or None) != value:
                 places = (
                     "its manifest" if self.member.runs_under == "kubelet" else f"`systemctl cat {self.member.unit}`"
                 )

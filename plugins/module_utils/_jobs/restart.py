@@ -51,7 +51,8 @@ class Restart:
             self._enter("apply")
             self.change.apply()
             self._enter("start")
-            pid = self._start(self.change.serves_reads_afterwards)
+            self._service.start()
+            pid = self._wait_until_up(self.change.serves_reads_afterwards, self.record["start_timeout"])
             self.record["downtime_seconds"] = round(time.monotonic() - stopped, 2)
             self.change.verify(pid)
             self._prove(pid)
@@ -145,11 +146,11 @@ class Restart:
                 self.change.undo()
             if not self.change.runs_after_undo:
                 self.record["left_stopped"] = True
-            elif self.record["options"].get("was_down"):
-                # Waiting for what did not start before would leave a journal that bars the next attempt.
-                self._service.start()
             elif self.record["step"] != "prepare":
-                self._start(serving_reads=False)
+                self._service.start()
+                # Waiting for what did not start before would leave a journal that bars the next attempt.
+                if not self.record["options"].get("was_down"):
+                    self._wait_until_up(False, self.record["start_timeout"])
         except _NotUndoneError:
             raise
         except (RemedyError, OSError) as error:
@@ -183,10 +184,6 @@ class Restart:
                 ) from None
             return None
         return self._service.pid()
-
-    def _start(self, serving_reads: bool) -> int:
-        self._service.start()
-        return self._wait_until_up(serving_reads, self.record["start_timeout"])
 
     def _wait_until_up(self, serving_reads: bool, timeout: float) -> int:
         deadline = time.monotonic() + timeout

@@ -8,6 +8,7 @@ import pytest
 from ansible_collections.remedy.etcd.plugins.module_utils._errors import (
     CertificateExpiredError,
     CorruptError,
+    LockLostError,
     RemedyError,
     TransientError,
     WriteRefusedError,
@@ -39,13 +40,13 @@ class ProvingHost(Host):
             raise self.write_errors.pop(0)
         return super().call(operation, arguments)
 
-    def change(self, text="new", **options):
+    def change(self, text="new", confirm_turn=lambda: None, **options):
         stored = json.loads((Path(__file__).parents[2] / "compatibility/1.0.0/journal.json").read_text())
         files = [{"path": str(self.file), "before": self.file.read_text(), "after": text}]
         record = {"format": 1, "kind": "change_settings", "member": dict.fromkeys(stored["member"], "m"), "notes": {}}
         record |= {"options": {"files": files, "flags": {}, "watch_seconds": 10, **options}, "start_timeout": 30}
         record["turn"] = {"peers": {"p": "p", "q": "q"}, "lock": None}
-        return runner._job_of(record, {}).perform(lambda: None)
+        return runner._job_of(record, {}).perform(confirm_turn)
 
 
 @pytest.fixture
@@ -119,6 +120,14 @@ def test_a_failed_repair_does_not_bar_the_next(host):
     host.stop()
     assert (host.change("brokenbroken", was_down=True)["applied"], host.state) == (False, ("broken", "", []))
     assert (host.change(was_down=True)["applied"], host.state) == (True, NEW)
+
+
+def test_a_repair_that_loses_its_turn_starts_nothing(host):
+    def confirm_turn():
+        raise LockLostError
+
+    host.stop()
+    assert (host.change(confirm_turn=confirm_turn, was_down=True)["applied"], host.state) == (False, ("old", None, []))
 
 
 @pytest.mark.parametrize(("refusing", "asked"), [("", "p"), ("p", "pq"), ("pq", "pq")])
