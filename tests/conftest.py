@@ -1,5 +1,6 @@
 """Rules for the whole suite: seeded property tests, no silent gaps."""
 
+import contextlib
 import os
 from collections import Counter
 
@@ -8,6 +9,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.lab.ansible import Ansible
 from tests.lab.hosts.machine import unsuitability
+from tests.lab.memory_watch import MemoryWatch
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
@@ -15,6 +17,27 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 LEFT_OUT = pytest.StashKey[dict]()
+
+
+class WatchMemory:
+    def __init__(self, watch):
+        self._watch = watch
+
+    def pytest_runtest_logstart(self, nodeid):
+        self._watch.running.add(nodeid)
+
+    def pytest_runtest_logfinish(self, nodeid):
+        self._watch.running.discard(nodeid)
+
+    def pytest_terminal_summary(self, terminalreporter):
+        terminalreporter.line(str(self._watch))
+
+
+def pytest_configure(config):
+    if not hasattr(config, "workerinput"):  # under xdist, the main process hears of every test
+        stack = contextlib.ExitStack()
+        config.pluginmanager.register(WatchMemory(stack.enter_context(MemoryWatch())))
+        config.add_cleanup(stack.close)
 
 
 def pytest_itemcollected(item):

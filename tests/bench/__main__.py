@@ -12,6 +12,7 @@ import traceback
 from pathlib import Path
 
 from tests.bench.figure import SCALE
+from tests.lab.memory_watch import MemoryWatch
 
 FOLDER = Path(__file__).parent
 
@@ -45,8 +46,9 @@ def main():
         if getattr(benchmark, "NEEDS_ROOT", False) and os.geteuid() != 0:
             print(f"\n{name}: left out, because it needs root")
             failed += [name] if names else []
-        elif not passes(name, benchmark):
-            failed.append(name)
+            continue
+        with MemoryWatch(f"the benchmark {name}"):
+            failed += [] if passes(name, benchmark) else [name]
     if failed:
         sys.exit(f"\nFailed: {', '.join(failed)}")
 

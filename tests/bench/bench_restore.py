@@ -8,7 +8,7 @@ from tests.bench.figure import SCALE, Figure
 from tests.lab.client import fill
 from tests.lab.hosts.disasters import forget_restores, lose_quorum, restore
 from tests.lab.hosts.host import DATA_DIR
-from tests.lab.hosts.lab import USER, HostLab
+from tests.lab.hosts.lab import GIB, USER, HostLab
 from tests.lab.hosts.machine import eventually, on_each
 
 NEEDS_ROOT = True
@@ -25,7 +25,7 @@ systemctl start --no-block etcd; rm /var/tmp/snapshot.db
 
 def run():
     megabytes = round(500 * SCALE)
-    with HostLab("systemd") as lab, tempfile.TemporaryDirectory() as folder:
+    with HostLab("systemd", disk_space=10 * GIB) as lab, tempfile.TemporaryDirectory() as folder:
         fill(lab.etcd, "/data/", megabytes)
         snapshot, first = Path(folder, "snapshot.db"), lab.hosts[0]
         first.run(f"set -a; . /etc/etcd.env; etcdctl snapshot save /var/tmp/saved.db && chown {USER} /var/tmp/saved.db")

@@ -8,7 +8,7 @@ import time
 from tests.bench.figure import SCALE, Figure
 from tests.lab.client import fill
 from tests.lab.hosts.host import DATA_DIR
-from tests.lab.hosts.lab import HostLab
+from tests.lab.hosts.lab import GIB, HostLab
 from tests.lab.hosts.machine import eventually
 from tests.lab.hosts.machine import run as run_here
 from tests.lab.hosts.storage import task_on
@@ -18,7 +18,7 @@ ROUNDS = 3
 
 
 def run():
-    with HostLab("systemd") as lab:
+    with HostLab("systemd", disk_space=10 * GIB) as lab:
         lab.make_leader(lab["node3"])
         yield from _against_fio(lab["node1"])
         yield from _downtime(lab, lab["node1"])

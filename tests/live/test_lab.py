@@ -3,6 +3,8 @@
 import functools
 import hashlib
 import http.server
+import re
+import signal
 import subprocess
 import sys
 import tarfile
@@ -17,6 +19,7 @@ from tests.lab.client import EtcdError
 from tests.lab.faults import SlowDefrag
 from tests.lab.load import Load
 from tests.lab.loopback import Cluster
+from tests.lab.memory_watch import MemoryWatch
 from tests.lab.server_log import History
 from tests.lab.waiting import wait_for
 
@@ -96,3 +99,21 @@ def test_the_checks_notice_a_lost_write_and_the_overlap_that_etcdctl_causes():
             with pytest.raises(EtcdError, match="deadline exceeded"):
                 cluster.members[0].etcdctl.copy(timeout=3).run("defrag", "--cluster")
             assert len(history.overlaps()) == 1
+
+
+def test_the_memory_log_names_the_running_test(request):
+    wait_for(lambda: request.node.nodeid in MemoryWatch().path.read_text()[-2000:], "the next line")
+    assert re.search(r"free \d+\.\d+ GiB, tmpfs \d+\.\d+ GiB: ", MemoryWatch().path.read_text()[-2000:])
+
+
+@pytest.mark.root
+@pytest.mark.cgroup_v1
+def test_a_run_that_takes_too_much_memory_ends_alone():
+    script = """
+import subprocess, sys
+from tests.lab.memory_watch import limited
+with limited(2**26):
+    print(subprocess.call([sys.executable, "-c", "b'x' * (2**27 + len(__name__))"]))
+"""
+    run = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True, check=True)
+    assert int(run.stdout) == -signal.SIGKILL

@@ -12,6 +12,7 @@ from pathlib import Path
 from tests.lab.ansible import Ansible
 from tests.lab.hosts.lab import FORMS, HostLab
 from tests.lab.hosts.machine import LabError
+from tests.lab.memory_watch import MemoryWatch
 
 from .plan import MOMENTS, plan_for
 from .run import SoakRun
@@ -33,7 +34,7 @@ def main():
         parser.error("none of these seeds has that form and operation")
     tally = Counter()
     try:
-        with tempfile.TemporaryDirectory(prefix="remedy-soak-") as Ansible.bytecode:
+        with MemoryWatch("the soak"), tempfile.TemporaryDirectory(prefix="remedy-soak-") as Ansible.bytecode:
             for setup, group in itertools.groupby(sorted(plans, key=lambda plan: plan.setup), lambda plan: plan.setup):
                 with HostLab(setup.form, series=setup.series) as lab:
                     soak(lab, group, tally)
