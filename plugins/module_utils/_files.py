@@ -27,6 +27,22 @@ def sync(path: str) -> None:
         os.close(descriptor)
 
 
+def make_folder(path: str, mode: int) -> None:
+    """With its parents, so that it outlasts a power cut."""
+    parent = os.path.dirname(path)
+    if not os.path.isdir(path):
+        make_folder(parent, 0o755)
+        os.makedirs(path, mode, exist_ok=True)
+        sync(parent)
+
+
+def rename(source: str, target: str) -> None:
+    """So that it outlasts a power cut."""
+    os.rename(source, target)
+    for folder in dict.fromkeys(map(os.path.dirname, (target, source))):
+        sync(folder)
+
+
 def free_space(path: str) -> int:
     """Free bytes on the filesystem that holds the path, or that would hold it."""
     while not os.path.exists(path):

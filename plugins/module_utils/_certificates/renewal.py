@@ -10,7 +10,7 @@ import time
 from typing import Any
 
 from .._errors import RemedyError
-from .._files import sync, write_atomically
+from .._files import make_folder, sync, write_atomically
 from .._host.processes import run
 from .._jobs.journal import STATE_FOLDER
 from .._jobs.runner import detached, host_lock
@@ -63,9 +63,10 @@ def _renew(folder: str, files: dict[str, str], ask_cluster: bool) -> dict[str, A
 
 def _keep(files: dict[str, bytes], folder: str) -> str:
     kept = tempfile.mkdtemp(prefix=time.strftime("certificates-%Y%m%dT%H%M%SZ-", time.gmtime()), dir=STATE_FOLDER)
+    sync(STATE_FOLDER)
     for path, content in files.items():
         copy = os.path.join(kept, os.path.relpath(path, folder))
-        os.makedirs(os.path.dirname(copy), exist_ok=True)
+        make_folder(os.path.dirname(copy), 0o700)
         write_atomically(copy, content)
     return kept
 

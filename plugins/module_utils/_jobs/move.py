@@ -19,7 +19,7 @@ import os
 from collections.abc import Iterator
 
 from .._errors import RemedyError
-from .._files import sync, write_atomically
+from .._files import make_folder, rename, sync, write_atomically
 from .._host.processes import run
 from .._host.services import service_of
 from .._quantities import MIB
@@ -76,7 +76,7 @@ class Move(Change):
         aside = old_name(store) if assessment.source == ORIGINAL else f"{store}/source"
         self._note(**assessment.as_notes(), source_path=aside, target_path=f"{store}/target", current="source")
         write_atomically(_BALLAST, bytes(MIB))
-        os.makedirs(store, mode=0o700, exist_ok=True)
+        make_folder(store, 0o700)
         if assessment.needs_filesystem:
             devices.make_filesystem(self.options["device"], assessment.target)
         target = self._reach("target")
@@ -152,7 +152,7 @@ class Move(Change):
             remove_if_empty(self._side(end))
         save = os.path.dirname(self._place.layout.save_marker)
         if applied and self._backing("target").kind != "ramdisk" and os.path.exists(save):
-            os.rename(save, old_name(self._place.layout.store))
+            rename(save, old_name(self._place.layout.store))
         remove_if_empty(self._place.layout.store)
         if not self.notes.get("lost"):
             self._place.fence.uninstall()
@@ -192,15 +192,16 @@ class Move(Change):
                 if not os.path.samefile(target, self._place.path):
                     for name in entries(self._place.path):
                         remove(os.path.join(target, name))
+                    sync(target)
 
     def _retire_source_volume(self) -> None:
         """Keep the old data, but not where a member could start from it."""
         try:
             source = self._reach("source")
             if names := entries(source):
-                os.mkdir(aside := old_name(source), 0o700)
+                make_folder(aside := old_name(source), 0o700)
                 for name in names:
-                    os.rename(os.path.join(source, name), os.path.join(aside, name))
+                    rename(os.path.join(source, name), os.path.join(aside, name))
                 device = devices.device_with(self._backing("source").uuid)
                 self.notes["old_data"] = f"{os.path.basename(aside)} on {device}"
         except (RemedyError, OSError) as error:
@@ -257,12 +258,10 @@ class Move(Change):
         for either in ("source", "target"):
             # The original directory is either beside the data directory's path or at it.
             if self._backing(either) == ORIGINAL and not os.path.exists(self._side(either)):
-                os.rename(place.path, self._side(either))
-                sync(place.layout.store)
+                rename(place.path, self._side(either))
         if backing == ORIGINAL:
             place.remove_mount_point()
-            os.rename(side, place.path)
-            sync(os.path.dirname(place.path))
+            rename(side, place.path)
             run("systemctl", "daemon-reload")
             return
         place.make_mount_point()

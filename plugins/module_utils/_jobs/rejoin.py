@@ -6,7 +6,7 @@ import functools
 import os
 import shutil
 
-from .._files import sync
+from .._files import make_folder, sync
 from .._host.processes import run, unit_properties
 from .._host.services import give_to_user_of
 from .._storage import devices
@@ -72,7 +72,7 @@ class Rejoin(EditFiles):
 
     def _make_empty_directory(self) -> None:
         place = self._place
-        os.makedirs(place.path, mode=0o700, exist_ok=True)
+        make_folder(place.path, 0o700)
         if names := entries(place.path):
             # On the same filesystem, where it takes no time and no room; but not in memory.
             folder = place.layout.store if place.backing().kind == "ramdisk" else place.path
@@ -82,6 +82,8 @@ class Rejoin(EditFiles):
                 shutil.move(os.path.join(place.path, name), self.notes["old_data"])
             with open(os.path.join(self.notes["old_data"], GIVEN_UP), "w", encoding="utf-8"):
                 pass
+            # From a ramdisk that was a copy, and is now the only one.
+            run("sync", "--file-system", self.notes["old_data"], timeout=1800)
         give_to_user_of(self.member.unit, place.path)
         os.chmod(place.path, 0o700)
         if os.path.exists("/sys/fs/selinux/enforce"):

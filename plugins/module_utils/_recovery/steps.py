@@ -11,13 +11,13 @@ from typing import Any
 
 from .._copies.reading import read_snapshot
 from .._errors import RemedyError
-from .._files import sync
+from .._files import make_folder, rename, sync
 from .._host.processes import run, unit_properties
 from .._host.services import give_to_user_of
 from .._storage.arrangement import delete, has_data, old_name
 from . import control_plane, data, wal
 from .examine import branch_of, member_copy
-from .site import DONE, INSTALL, KEPT_TOOLS, SET_ASIDE, START, WORK_PREFIX, Site, inbox, snapshot_in
+from .site import DONE, INBOX_PARENT, INSTALL, KEPT_TOOLS, SET_ASIDE, START, WORK_PREFIX, Site, inbox, snapshot_in
 
 HELD = "Its cluster is being restored. If that was interrupted, run the restore playbook again."
 
@@ -32,12 +32,14 @@ def begin(site: Site, restore_id: str, last_restore: str | None, login_uid: int)
         site.attempt = {"id": restore_id}
         site.save()
     _make_data_dir(site)
-    os.makedirs(site.work_folder(restore_id), mode=0o700, exist_ok=True)
+    make_folder(site.work_folder(restore_id), 0o700)
     if not site.attempt.get("has_inbox"):
         _remove(inbox(restore_id))
         # Fails if another user has taken the name.
         os.mkdir(inbox(restore_id), 0o700)
         os.chown(inbox(restore_id), login_uid, -1)
+        sync(inbox(restore_id))
+        sync(INBOX_PARENT)
         site.attempt["has_inbox"] = True
         site.save()
     _keep_tools(site)
@@ -76,6 +78,8 @@ def extract(site: Site, restore_id: str, source: Mapping[str, Any], timeout: flo
             made = data.extract(tools, source["path"], folder, timeout, source["database_only"])
         os.chown(made, os.stat(inbox(restore_id)).st_uid, -1)
         shutil.move(made, snapshot)
+        sync(snapshot)
+        sync(inbox(restore_id))
         _remove(folder)
         site.attempt["extracted"] = True
         site.save()
@@ -183,8 +187,7 @@ def _put_in_place(site: Site) -> None:
     if site.on_ramdisk:
         _fill_ramdisk(site, new, current)
     elif os.path.exists(new):
-        os.rename(new, current)
-        sync(site.place.path)
+        rename(new, current)
     if os.path.exists("/sys/fs/selinux/enforce"):
         run("restorecon", "-R", current)
     _enter(site, START)
@@ -192,14 +195,12 @@ def _put_in_place(site: Site) -> None:
 
 def _set_aside(site: Site, current: str, old_data: str) -> None:
     kept = os.path.join(old_data, "member")
-    os.makedirs(old_data, mode=0o700, exist_ok=True)
+    make_folder(old_data, 0o700)
     if os.path.exists(current) and not os.path.exists(kept):
         if site.on_ramdisk:
             _copy(current, kept)
         else:
-            os.rename(current, kept)
-    sync(old_data)
-    sync(site.disk_folder)
+            rename(current, kept)
 
 
 def _fill_ramdisk(site: Site, new: str, current: str) -> None:
@@ -233,12 +234,12 @@ def _copy(source: str, target: str) -> None:
     _remove(partial)
     run("cp", "--archive", "--", source, partial, timeout=1800)
     run("sync", "--file-system", partial, timeout=1800)
-    os.rename(partial, target)
+    rename(partial, target)
 
 
 def _make_data_dir(site: Site) -> None:
     path = site.place.path
-    os.makedirs(path, mode=0o700, exist_ok=True)
+    make_folder(path, 0o700)
     give_to_user_of(site.member.unit, path)
 
 
@@ -263,7 +264,7 @@ def _keep_tools(site: Site) -> None:
         for program in dict.fromkeys([tools.etcd, tools.restorer, tools.etcdctl or tools.etcd]):
             sync(shutil.copy(program, partial))
     _remove(KEPT_TOOLS)
-    os.rename(partial, KEPT_TOOLS)
+    rename(partial, KEPT_TOOLS)
 
 
 def _remove_work(site: Site) -> None:

@@ -11,7 +11,7 @@ from dataclasses import asdict
 from typing import Any
 
 from .._errors import RemedyError
-from .._files import read_exact, sync, write_atomically
+from .._files import make_folder, read_exact, sync, write_atomically
 from .._host.processes import Mount, mounts, run, unit_properties
 from .._host.services import Service
 from . import units
@@ -73,9 +73,8 @@ def _read_versioned(path: str) -> dict[str, Any] | None:
 def _write(path: str, text: str) -> bool:
     if read_exact(path) == text:
         return False
-    os.makedirs(os.path.dirname(path), mode=0o755, exist_ok=True)
+    make_folder(os.path.dirname(path), 0o755)
     write_atomically(path, text.encode(), mode=0o644)
-    sync(os.path.dirname(os.path.dirname(path)))
     return True
 
 
@@ -151,11 +150,11 @@ class Arrangement:
 
     def make_mount_point(self) -> None:
         """A second guard: even a start that goes round systemd cannot write a new member here."""
-        os.makedirs(self.path, mode=0o700, exist_ok=True)
+        make_folder(self.path, 0o700)
         # Some filesystems have no such flag. The units still hold there.
         with contextlib.suppress(RemedyError):
             run("chattr", "+i", self.path)
-        sync(os.path.dirname(self.path))
+        sync(self.path)
 
     def start(self, unit: str) -> None:
         try:
