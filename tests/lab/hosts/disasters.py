@@ -3,45 +3,21 @@
 import contextlib
 
 from .host import DATA_DIR
-from .interruptions import HELD, HOLD, HOOK_PATH
+from .interruptions import job_held_at
 from .machine import eventually, on_each
 
 # What a host has just written to its journal, or to its fence, in the order of a restore from survivors.
 POINTS = ("begun", "held", "extracted", "staged", "set_aside", "install", "start", "done")
-HOOK = f"""
-import json, os, pathlib, time
-
-def point(target):
-    if target.match("*.held"):
-        return "held"
-    if target.match("restore-*.json"):
-        journal = json.loads(target.read_text())
-        if attempt := journal["attempt"]:
-            return "staged" if "cluster_id" in attempt else "extracted" if "extracted" in attempt else "begun"
-        return journal["restore"].get("step")
-
-def replace(source, target, replace=os.replace):
-    replace(source, target)
-    hold = pathlib.Path({HOLD!r})
-    if hold.exists() and point(pathlib.Path(target)) == hold.read_text():
-        pathlib.Path({HELD!r}).write_text(str(os.getpid()))
-        while hold.exists():
-            time.sleep(0.1)
-
-os.replace = replace
-"""
 
 
 @contextlib.contextmanager
 def restore_held_at(host, point):
-    """Yields a function that gives the job's process id once it is held. The job goes on when the block ends."""
-    host.write(HOOK_PATH, HOOK)
-    host.write(HOLD, point)
-    try:
-        yield lambda: host.run(["cat", HELD], check=False).stdout
-    finally:
-        host.boot()
-        host.run(["rm", "-f", HOOK_PATH, HOLD, HELD])
+    """As `job_held_at`, and the host is on again when the block ends."""
+    with job_held_at(host, point) as job:
+        try:
+            yield job
+        finally:
+            host.boot()
 
 
 def crash(host):

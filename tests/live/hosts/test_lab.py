@@ -1,6 +1,7 @@
 """The host lab itself: it spares the real machine, its faults are real, and it leaves nothing behind."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -9,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from tests.lab.client import EtcdError
-from tests.lab.hosts import disks
+from tests.lab.hosts import disks, power
 from tests.lab.hosts.host import CHECKOUT
-from tests.lab.hosts.lab import HostLab
+from tests.lab.hosts.lab import GIB, HostLab
 from tests.lab.hosts.machine import LabError
 from tests.lab.waiting import wait_for
 
@@ -67,6 +68,46 @@ def test_a_disk_and_its_throttle_outlast_a_reboot_and_a_power_cut(systemd_lab):
     assert time.monotonic() - start > 1
     host.remove_disk(disk)
     assert not host.exists(disk)
+
+
+def test_a_power_cut_drops_what_was_not_synced(systemd_lab):
+    host = systemd_lab.followers()[0]
+    disk = host.add_disk("64M")
+    host.run(f"mkfs.ext4 -q {disk}")
+
+    def survivors():
+        host.run(f"mount {disk} /mnt")
+        for folder in ("/etc", "/var", "/mnt"):
+            host.write(f"{folder}/synced", "whole")
+        host.run("for folder in /etc /var /mnt; do printf whole > $folder/unsynced; done")
+        host.kill()
+        host.boot()
+        files = "/etc/*synced /var/*synced /mnt/*synced"
+        return host.run(f"mount {disk} /mnt; grep -l whole {files}; rm {files}; umount /mnt").stdout.split()
+
+    # A sync(2) anywhere on the machine flushes these disks too, so one try may keep more.
+    tries = (survivors() for _ in range(3))
+    assert ["/etc/synced", "/var/synced", "/mnt/synced"] in tries
+    host.remove_disk(disk)
+
+
+def test_a_power_cut_refuses_a_filesystem_that_is_not_on_the_hosts_disks(systemd_lab):
+    first, second = systemd_lab.followers()
+    with pytest.raises(LabError, match="not on one of the host's disks"):
+        power.shut_down(f"/proc/{first._init_pid()}/root/var", {os.stat(second.var_device).st_rdev})
+    first.write("/var/tmp/still-mounted", "")
+
+
+def test_kill_reaches_only_the_hosts_processes(systemd_lab):
+    host = systemd_lab.hosts[0]
+    assert not host.exists(f"/proc/{os.getpid()}")
+    assert host.run(["kill", "-0", os.getpid()], check=False).returncode != 0
+
+
+@pytest.mark.cgroup_v1
+def test_a_labs_memory_is_bounded(systemd_lab):
+    limit = int((systemd_lab.cgroup.folders["memory"] / "memory.limit_in_bytes").read_text())
+    assert (limit, shutil.disk_usage(systemd_lab.folder / "memory").total) == (6 * GIB, 3 * GIB)
 
 
 def test_a_command_that_runs_during_a_shutdown_does_not_hold_it_up(systemd_lab):
