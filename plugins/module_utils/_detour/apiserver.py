@@ -1,7 +1,8 @@
-"""The kube-apiserver on this host, and its connections to the one etcd address that it knows."""
+"""The kube-apiserver on this host, and its connections to the one etcd member that it knows."""
 
 from __future__ import annotations
 
+import contextlib
 import os
 import socket
 from urllib.parse import urlsplit
@@ -19,6 +20,12 @@ def address_of(url: str) -> Address:
     return parts.hostname or "", parts.port or 0
 
 
+def _listens(address: Address) -> bool:
+    with contextlib.suppress(OSError), socket.create_connection(address, 1):
+        return True
+    return False
+
+
 class Apiserver:
     def __init__(self, url: str) -> None:
         """`url` is the value of its --etcd-servers."""
@@ -27,23 +34,23 @@ class Apiserver:
         if not self._processes:
             raise RemedyError(f"no running kube-apiserver on its host uses {url}")
         self.user_id = os.stat(f"/proc/{self._processes[0].pid}").st_uid
-        # A name, such as localhost, can stand for several addresses.
-        candidates = [(str(info[4][0]), int(info[4][1])) for info in socket.getaddrinfo(*address_of(url))]
-        for self.target in candidates:
-            if self.connections():
-                return
-        raise RemedyError(f"the kube-apiserver on its host has no connection to {url}")
+        # It can dial any address of the name next time. One that refuses must go on refusing, so it is left out.
+        self.targets = [one for one in sockets.resolve(address_of(url)) if sockets.connected_to(one) or _listens(one)]
+        if not self.connections():
+            raise RemedyError(f"the kube-apiserver on its host has no connection to {url}")
 
-    def connections(self) -> list[Socket]:
+    def connections(self) -> dict[tuple[Address, int], Socket]:
+        """By the address that each dialled, and its own port."""
         self._processes = self._find()
-        inodes = {inode for process in self._processes for inode in sockets.inodes_of(process.pid)}
-        return [one for one in sockets.connected_to(self.target) if one.inode in inodes]
+        found = {(target, one.local_port): one for target in self.targets for one in sockets.connected_to(target)}
+        owned = self.among({one.inode for one in found.values()})
+        return {key: one for key, one in found.items() if one.inode in owned}
 
-    def owns(self, connection: Socket) -> bool:
-        """Also after a restart of the apiserver."""
+    def among(self, inodes: set[int]) -> set[int]:
+        """Those sockets that are the apiserver's, also after its restart."""
         if not all(os.path.exists(f"/proc/{process.pid}") for process in self._processes) or not self._processes:
             self._processes = self._find()
-        return any(connection.inode in sockets.inodes_of(process.pid) for process in self._processes)
+        return inodes.intersection(inode for process in self._processes for inode in sockets.inodes_of(process.pid))
 
     def require_accepted_by(self, peer_url: str) -> None:
         """Shake hands with another member as the apiserver would: with its certificate, and expecting its name."""

@@ -23,6 +23,7 @@ from .._jobs.runner import detached, host_lock
 from .._wire import repeatable, served_by
 from . import sockets
 from .apiserver import Apiserver, address_of
+from .descriptors import make_room
 from .detour import Detour, DetourRequest
 from .redirect import Redirect
 
@@ -37,14 +38,16 @@ class DetourError(RemedyError):
 
 @served_by("_detour")
 @repeatable
-def check_detour(request: DetourRequest) -> None:
-    """Refuse what cannot work, without any change."""
+def check_detour(request: DetourRequest) -> int:
+    """Refuse what cannot work, without any change. Returns the number of the apiserver's connections."""
     with _as_refusal():
         if os.geteuid() != 0:
             raise RemedyError("that needs root (use become)")
         _require_closable_sockets()
         apiserver = Apiserver(request["apiserver_url"])
-        Redirect(apiserver.target, apiserver.user_id, dry_run=True).install(to_port=1)
+        connections = len(apiserver.connections())
+        make_room(connections)
+        Redirect(apiserver.user_id, dry_run=True).install(dict.fromkeys(apiserver.targets, 1))
         for peer in request["peers"]:
             try:
                 apiserver.require_accepted_by(peer)
@@ -54,6 +57,7 @@ def check_detour(request: DetourRequest) -> None:
                     f"{peer} must accept the apiserver's certificate, and its own must name {name} "
                     f"({str(error).partition('. ')[0]})"
                 ) from None
+        return connections
 
 
 @served_by("_detour")
@@ -124,7 +128,7 @@ def _stand_by(request: DetourRequest, access: dict[str, Any], released: int, pip
         if os.WIFSTOPPED(status):
             os.kill(forwarder, signal.SIGKILL)
             os.waitpid(forwarder, 0)
-        if not os.WIFEXITED(status):
+        if status:
             detour.run(tell)
 
     reporting_errors(supervise)
@@ -170,5 +174,5 @@ def _as_refusal() -> Iterator[None]:
         yield
     except TransientError:
         raise
-    except RemedyError as error:
+    except (RemedyError, OSError) as error:
         raise DetourError(str(error)) from None

@@ -13,7 +13,9 @@ from .._errors import RemedyError
 from .._etcd import on_host
 from .._etcd.operations import Operations
 from .._jobs.turn import check_health
+from . import sockets
 from .apiserver import Apiserver, address_of
+from .descriptors import make_room
 from .forwarder import Forwarder
 from .redirect import Redirect
 from .sockets import Address, Socket
@@ -23,7 +25,8 @@ _HEALTH_TIMEOUT = 2.0
 _HEALTH_INTERVAL = 0.5
 # For a connection to arrive at the forwarder, and at the end for other clients' calls to finish.
 _PATIENCE = 5.0
-_ROUNDS = 5
+_ROUNDS = 8
+_BACKLOG = 4096
 
 
 class DetourRequest(TypedDict):
@@ -42,18 +45,17 @@ class Detour:
         self._request, self._released = request, released
         self._access = {**access, "options": {**access["options"], "timeout": _HEALTH_TIMEOUT}}
         self._deadline = time.monotonic() + request["seconds"]
-        self._peers = {address_of(url): url for url in request["peers"]}
+        # Resolved once: the names may be served by the very cluster whose apiserver waits for us.
+        self._peers = {url: sockets.resolve(address_of(url)) for url in request["peers"]}
         self._apiserver = Apiserver(request["apiserver_url"])
-        is_ipv6 = ":" in self._apiserver.target[0]
-        self._listener = socket.create_server(
-            ("::1" if is_ipv6 else "127.0.0.1", 0), family=socket.AF_INET6 if is_ipv6 else socket.AF_INET
-        )
-        self._redirect = Redirect(self._apiserver.target, self._apiserver.user_id)
-        self._redirect.install(self._listener.getsockname()[1])
+        self._capacity = make_room(len(self._apiserver.connections()))
+        self._listeners = {target: _listener_for(target) for target in self._apiserver.targets}
+        self._redirect = Redirect(self._apiserver.user_id)
+        self._redirect.install({target: listener.getsockname()[1] for target, listener in self._listeners.items()})
 
     def run(self, tell: Callable[[dict[str, Any]], None]) -> None:
         """Can take over from a run that was killed at any point."""
-        forwarder = Forwarder(self._listener, self._apiserver, list(self._peers))
+        forwarder = Forwarder(self._listeners, self._apiserver, self._peers, self._capacity)
         try:
             if not self._is_released(0):
                 tell({"cut_short": self._divert(forwarder)})
@@ -62,9 +64,10 @@ class Detour:
             tell({"cut_short": self._send_back(forwarder), "is_back": True})
 
     def _divert(self, forwarder: Forwarder) -> int:
-        self._require_arrival(forwarder)
+        for target in self._listeners:
+            self._require_arrival(forwarder, target)
         self._keep_peer_working(forwarder)
-        if not self._serves(self._peers[forwarder.peers[0]]):
+        if not self._serves(forwarder.peers[0]):
             raise RemedyError("no other member serves reads")
         cut_short = 0
         # A new connection passes the rule by if connection tracking still remembers an old one from the same port.
@@ -90,35 +93,31 @@ class Detour:
         # Connection tracking can divert a new connection too, as it can pass one by on the way out.
         for _round in range(_ROUNDS):
             diverted = self._diverted(forwarder)
-            cut_short += close_between_requests(diverted, lambda: self._barrier(self._peers[forwarder.peers[0]]))
+            cut_short += close_between_requests(diverted, lambda: self._barrier(forwarder.peers[0]))
             if _soon(lambda: not self._diverted(forwarder), patience=1.0):
                 break
         _soon(lambda: not forwarder.relays)
         return cut_short
 
-    def _require_arrival(self, forwarder: Forwarder) -> None:
+    def _require_arrival(self, forwarder: Forwarder, target: Address) -> None:
         """Try the way with a connection of our own, before any of the apiserver's is closed."""
-        with contextlib.suppress(OSError), socket.create_connection(self._apiserver.target, _PATIENCE) as trial:
-            if _soon(lambda: trial.getsockname()[1] in forwarder.relays):
+        with contextlib.suppress(OSError), socket.create_connection(target, _PATIENCE) as trial:
+            if _soon(lambda: (target, trial.getsockname()[1]) in forwarder.relays):
                 return
         raise RemedyError("another firewall rule on its host keeps connections from the forwarder")
 
     def _keep_peer_working(self, forwarder: Forwarder) -> None:
         """A member that is frozen or cut off closes no connection, so it has to be asked."""
         current, *others = forwarder.peers
-
-        def serves(peer: Address) -> bool:
-            return self._serves(self._peers[peer])
-
         # Asked twice: leaving it fails the writes in flight.
-        if not serves(current) and any(map(serves, others)) and not serves(current):
+        if not self._serves(current) and any(map(self._serves, others)) and not self._serves(current):
             forwarder.leave(current)
 
     def _direct(self, forwarder: Forwarder) -> list[Socket]:
-        return [one for one in self._apiserver.connections() if one.local_port not in forwarder.relays]
+        return [one for key, one in self._apiserver.connections().items() if key not in forwarder.relays]
 
     def _diverted(self, forwarder: Forwarder) -> list[Socket]:
-        return [one for one in self._apiserver.connections() if one.local_port in forwarder.relays]
+        return [one for key, one in self._apiserver.connections().items() if key in forwarder.relays]
 
     def _is_released(self, within: float) -> bool:
         return bool(select.select([self._released], [], [], within)[0])
@@ -133,6 +132,13 @@ class Detour:
         # Where this write fails, so do the apiserver's, and there is nothing to wait for.
         with contextlib.suppress(RemedyError):
             on_host.call(Operations.await_writes.__name__, {"endpoint": endpoint}, **self._access)
+
+
+def _listener_for(target: Address) -> socket.socket:
+    """The kernel redirects to the loopback address of the family that was dialled."""
+    family = sockets.family_of(target[0])
+    loopback = "::1" if family == socket.AF_INET6 else "127.0.0.1"
+    return socket.create_server((loopback, 0), family=family, backlog=_BACKLOG)
 
 
 def _soon(condition: Callable[[], bool], patience: float = _PATIENCE) -> bool:

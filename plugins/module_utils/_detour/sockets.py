@@ -18,6 +18,7 @@ _REQUEST, _ACK, _DUMP = 0x1, 0x4, 0x300
 _ERROR, _DONE = 2, 3
 _ESTABLISHED = 1
 _TCP_INFO = 2
+_ANY_COOKIE = b"\xff" * 8
 _HEADER = struct.Struct("=IHHII")
 # struct inet_diag_req_v2 and inet_diag_msg. The 48 bytes name one socket.
 _QUESTION = struct.Struct("=BBBxI48s")
@@ -46,12 +47,24 @@ def family_of(host: str) -> socket.AddressFamily:
     return socket.AF_INET6 if ":" in host else socket.AF_INET
 
 
-def connected_to(address: Address, local_port: int = 0) -> list[Socket]:
+def resolve(address: Address) -> list[Address]:
+    """A name, such as localhost, can stand for addresses of both families."""
+    found = socket.getaddrinfo(*address, type=socket.SOCK_STREAM)
+    return list(dict.fromkeys((str(info[4][0]), address[1]) for info in found))
+
+
+def connected_to(address: Address) -> list[Socket]:
     """The sockets that dialled this address, wherever a rule has sent them since."""
-    family = family_of(address[0])
-    packed = socket.inet_pton(family, address[0])
-    ports = struct.pack("!HH", local_port, address[1])
-    return [one for one in _ask(_QUERY, _DUMP, family, ports) if one.identity[20:].startswith(packed)]
+    found = _ask(_QUERY, _DUMP, family_of(address[0]), struct.pack("!HH", 0, address[1]))
+    return [one for one in found if one.identity[20:36] == _packed(address)]
+
+
+def between(origin: Address, address: Address) -> Socket | None:
+    """The socket at `origin` that dialled this address. Unlike a listing, it costs the same among thousands."""
+    identity = struct.pack("!HH16s16s4x8s", origin[1], address[1], _packed(origin), _packed(address), _ANY_COOKIE)
+    with _unless_gone():
+        return next(iter(_ask(_QUERY, _ACK, family_of(address[0]), identity)), None)
+    return None
 
 
 def look_again(seen: Socket) -> Socket | None:
@@ -74,6 +87,10 @@ def inodes_of(pid: int) -> Iterator[int]:
             with contextlib.suppress(OSError):
                 if (link := os.readlink(descriptor.path)).startswith("socket:["):
                     yield int(link[8:-1])
+
+
+def _packed(address: Address) -> bytes:
+    return socket.inet_pton(family_of(address[0]), address[0].partition("%")[0]).ljust(16, b"\0")
 
 
 @contextlib.contextmanager

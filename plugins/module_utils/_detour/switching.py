@@ -19,26 +19,63 @@ Barrier = Callable[[], None]
 _CONTROL_FRAMES = 56
 # Each close costs a handshake and the restart of a watch. All at once, those hold up the apiserver for seconds.
 _PACE = 0.025
+# Thousands of connections go faster, so that a switch takes about this long.
+_SWEEP = 20.0
+_FASTEST_PACE = 0.01
+# Watched together. Over a longer time, each would send a keep-alive and so seem busy.
+_GROUP = 200
+# So many can each be given the time that a busy one takes.
+_FEW = 16
 _POLL = 0.002
 # A connection that is silent for this long is idle.
 _WATCH = 0.4
+# For a pause on one busy connection, and on all of them together.
 _PATIENCE = 5.0
+_PATIENCE_IN_ALL = 60.0
+
+
+def seconds_to_switch(connections: int) -> float:
+    """A generous bound on moving so many, one way."""
+    return _PATIENCE_IN_ALL + 2 * connections * _pace(connections)
 
 
 def close_between_requests(connections: list[Socket], barrier: Barrier) -> int:
     """Returns how many were never idle, and so were closed with a request that may have been in flight."""
-    if connections:
-        time.sleep(_WATCH)
-        barrier()
+    pace, busy = _pace(len(connections)), connections
+    while busy:
+        groups = [busy[start : start + _GROUP] for start in range(0, len(busy), _GROUP)]
+        before, busy = len(busy), [one for group in groups for one in _close_idle(group, barrier, pace)]
+        if len(busy) <= _FEW or len(busy) > 0.9 * before:
+            break
+    deadline, cut_short = time.monotonic() + _PATIENCE_IN_ALL, 0
+    for connection in busy:
+        if time.monotonic() < deadline:
+            cut_short += not _close_busy(connection, barrier)
+        else:
+            sockets.close(connection)
+            time.sleep(pace)
+            cut_short += 1
+    return cut_short
+
+
+def _pace(connections: int) -> float:
+    return max(_FASTEST_PACE, min(_PACE, _SWEEP / max(connections, 1)))
+
+
+def _close_idle(connections: list[Socket], barrier: Barrier, pace: float) -> list[Socket]:
+    """Returns the others."""
+    watched = [one for one in map(sockets.look_again, connections) if one]
+    time.sleep(_WATCH)
+    barrier()
     busy = []
-    for before in connections:
+    for before in watched:
         now = sockets.look_again(before)
         if now and now.sent_bytes == before.sent_bytes and not now.unread_bytes:
             sockets.close(now)
-            time.sleep(_PACE)
+            time.sleep(pace)
         elif now:
             busy.append(now)
-    return sum(not _close_busy(connection, barrier) for connection in busy)
+    return busy
 
 
 def _close_busy(connection: Socket, barrier: Barrier) -> bool:
