@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import functools
-
 from ..module_utils._errors import RemedyError
 from ..modules.defrag import DOCUMENTATION
 from ..plugin_utils._action import EtcdAction
 from ..plugin_utils._defrag.leases import LeaseCheck
 from ..plugin_utils._defrag.policy import Criteria
 from ..plugin_utils._defrag.workflow import Defrag, DefragOptions
-from ..plugin_utils._leases.audit import audit, endangered
+from ..plugin_utils._leases.audit import audit
+from ..plugin_utils._leases.risk import assess
 
 
 class ActionModule(EtcdAction):
@@ -21,6 +20,7 @@ class ActionModule(EtcdAction):
         options = DefragOptions(
             criteria=Criteria(given["min_unused_percent"], self.size("min_db_size"), given["rule"]),
             strategy=given["strategy"],
+            members=given["members"] or [],
             defrag_timeout=self.optional_duration("defrag_timeout"),
             move_leader=given["move_leader"],
             compact=given["compact"],
@@ -37,6 +37,8 @@ class ActionModule(EtcdAction):
             self.node,
             given["on_lease_risk"],
             self.report,
-            lambda kube: functools.partial(endangered, audit(kube, self.report.warn)),
+            self.commands(),
+            lambda kube: audit(kube, self.report.warn),
+            assess,
         )
         Defrag(self.etcd, self.kube, options, pace, leases).run()

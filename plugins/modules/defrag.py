@@ -46,11 +46,21 @@ options:
         It needs root, Linux 5.13, nftables, and an apiserver that knows only its own member, as on kubeadm.
       - V(drain) stops the member, defragments the file and starts it again.
         It needs root, three healthy voters, an offline tool, and apiservers that list every member.
-      - V(auto) takes the first of V(detour), V(drain) and V(online) that is safe on the task's host.
+      - V(auto) chooses for the member of the task's host. It takes a V(detour) where that works, unless every past
+        defrag took under a second. Otherwise it takes a V(drain) if that spares a lease, or else V(online).
+        On k3s it refuses a stall that would end the server.
+      - The role and the playbooks default to V(auto), and give each host its turn.
       - V(detour) and V(auto) were added in 1.1.0.
     type: str
     choices: [online, detour, drain, auto]
     default: online
+  members:
+    description:
+      - Work only on these members, by name or id. Under NOSPACE it does not apply.
+      - With O(strategy=auto), those that the chosen strategy cannot reach from the task's host are defragmented online.
+    type: list
+    elements: str
+    version_added: 2.0.0
   settle:
     description: The pause between members.
     type: str
@@ -87,6 +97,7 @@ options:
       - What to do when a member's forecast stall is longer than a leader-election lease tolerates.
       - The leases are read through O(kubeconfig), or else through the control-plane node that the task runs on.
         V(refuse) also refuses when they cannot be read. A detour, a drain and the cure of NOSPACE are never held up.
+      - On k3s, O(strategy=auto) refuses a stall that would end the server whatever this says.
     type: str
     choices: [warn, refuse, ignore]
     default: warn
@@ -161,6 +172,10 @@ members:
       description: True in check mode for a member that would be defragmented, whose C(action) is V(defragmented).
       type: bool
       version_added: 1.1.0
+    strategy:
+      description: How this member was, or would be, defragmented. Null if it was skipped.
+      type: str
+      version_added: 2.0.0
     reason: {description: Why., type: str}
     size_before: {description: The database's size in bytes., type: int}
     size_after:

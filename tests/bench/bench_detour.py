@@ -1,7 +1,8 @@
-"""What the Kubernetes API of stock kubeadm feels of a defrag: under etcdctl, and behind a detour.
+"""What the Kubernetes API of stock kubeadm feels of a defrag: under etcdctl, and from the playbook as it comes.
 
 Each apiserver knows only its own member, and has a client that updates a Lease ten times a second. A defrag is held for
-10 s by a snapshot that nobody reads, which freezes the member as a large database does, and needs no memory.
+10 s by a snapshot that nobody reads, which freezes the member as a large database does, and needs no memory. In one
+more run, a second process that counts as the apiserver holds 2,000 connections to the member on each host.
 """
 
 import contextlib
@@ -11,16 +12,20 @@ import time
 
 from tests.bench.figure import Figure
 from tests.lab import programs
+from tests.lab.crowd import Crowd
 from tests.lab.faults import SlowDefrag
 from tests.lab.hosts.apiservers import renewals_on_each_apiserver
+from tests.lab.hosts.kubeadm_form import PKI
 from tests.lab.hosts.lab import HostLab
 from tests.lab.server_log import History
 
 NEEDS_ROOT = True
 RUNS = 3
 FREEZE = 10
+CROWD = 2000
+CLIENT_FILES = [f"{PKI}/{name}" for name in ("etcd/ca.crt", "apiserver-etcd-client.crt", "apiserver-etcd-client.key")]
+COUNTED = ("failed requests", "restarted pods", "leases that changed hands")
 VARIABLES = {
-    "remedy_defrag_strategy": "detour",
     "remedy_min_unused_percent": 1,
     "remedy_min_db_size": 0,
     "remedy_settle": 2,
@@ -62,6 +67,7 @@ def processes_and_holders(lab):
 def measure(lab, defragment):
     """The slowest write, and the numbers of failed requests, restarted pods and leases that changed hands."""
     lab.fragment(4)
+    started = time.monotonic()
     before, history = processes_and_holders(lab), History(lab.hosts)
     with slow_defrags(lab), renewals_on_each_apiserver(lab) as load:
         defragment()
@@ -69,7 +75,8 @@ def measure(lab, defragment):
     defrags = history.defrags()
     assert len(defrags) == 3, defrags
     assert min(defrag.end - defrag.start for defrag in defrags) >= FREEZE, defrags
-    print(f"    slowest write {load.slowest:.3f} s; failed: {load.failures}", flush=True)
+    way = f"{defragment.__name__}, {time.monotonic() - started:.0f} s"
+    print(f"    {way}: slowest write {load.slowest:.3f} s; failed: {load.failures}", flush=True)
     lab.wait_healthy()
     gone = [len(old - new) for old, new in zip(before, processes_and_holders(lab), strict=True)]
     return load.slowest, len(load.failures), *gone
@@ -83,7 +90,7 @@ def run():
             flags += ["--endpoints", lab.hosts[0].endpoint, "--command-timeout=600s"]
             lab.run(programs.etcd_bin("3.6") / "etcdctl", *flags, "defrag", "--cluster", timeout=600)
 
-        def detour():
+        def playbook():
             lab.ansible.playbook("remedy.etcd.defrag", VARIABLES).succeeded()
 
         # A new cluster is still busy with itself.
@@ -92,10 +99,19 @@ def run():
             time.sleep(20)
         yield Figure("slowest write, no defrag", idle.slowest, "s")
         # Ours first: etcdctl's stalls restart controllers, whose start would then be measured.
-        slowest, *ours = zip(*(measure(lab, detour) for _run in range(RUNS)), strict=True)
-        baseline, *theirs = zip(*(measure(lab, etcdctl) for _run in range(RUNS)), strict=True)
-        yield Figure("slowest write, detour", max(slowest), "s", max(baseline), "etcdctl defrag --cluster", 0.1)
-        names = ("failed requests", "restarted pods", "leases that changed hands")
-        for name, our_counts, their_counts in zip(names, ours, theirs, strict=True):
-            yield Figure(f"{name} in {RUNS} runs, detour", sum(our_counts), "", limit=0)
-            yield Figure(f"{name} in {RUNS} runs, etcdctl", sum(their_counts), "")
+        ours = {f"playbook, {RUNS} runs": [measure(lab, playbook) for _run in range(RUNS)]}
+        with contextlib.ExitStack() as stack:
+            crowds = [
+                stack.enter_context(Crowd(host, CROWD, "https://127.0.0.1:2379", CLIENT_FILES)) for host in lab.hosts
+            ]
+            ours[f"playbook, {CROWD} connections"] = [measure(lab, playbook)]
+            for crowd in crowds:
+                crowd.await_all()
+        baseline, *theirs = measure(lab, etcdctl)
+        for way, runs in ours.items():
+            slowest, *counts = zip(*runs, strict=True)
+            yield Figure(f"slowest write, {way}", max(slowest), "s", baseline, "etcdctl defrag --cluster", 0.1)
+            for name, count in zip(COUNTED, counts, strict=True):
+                yield Figure(f"{name}, {way}", sum(count), "", limit=0)
+        for name, count in zip(COUNTED, theirs, strict=True):
+            yield Figure(f"{name}, etcdctl", count, "")

@@ -1,9 +1,14 @@
 """A defrag's strategy: who depends on a member, what the hosts agree on, and when leadership moves."""
 
 import pytest
-from ansible_collections.remedy.etcd.plugins.plugin_utils._defrag.agreement import agreed_strategy
+from ansible_collections.remedy.etcd.plugins.plugin_utils._defrag.agreement import share_of, takes_turns
 from ansible_collections.remedy.etcd.plugins.plugin_utils._defrag.apiservers import Apiservers
-from ansible_collections.remedy.etcd.plugins.plugin_utils._defrag.policy import stall_is_cheaper
+from ansible_collections.remedy.etcd.plugins.plugin_utils._defrag.policy import (
+    forecast_stall,
+    is_known_to_be_brief,
+    stall_is_cheaper,
+)
+from ansible_collections.remedy.etcd.plugins.plugin_utils._model.cluster import Member
 from ansible_collections.remedy.etcd.plugins.plugin_utils._model.installation import Installation, Setting
 
 LOOPBACK, OWN, OTHER = "https://127.0.0.1:2379", "https://10.0.0.1:2379", "https://10.0.0.2:2379"
@@ -30,19 +35,57 @@ def test_which_apiservers_depend_on_a_member(local, elsewhere, diverted, taken_d
     assert bool(apiservers.other_clients(MEMBER)) == stalled
 
 
+@pytest.mark.parametrize("listens", ["https://[::1]:2379", "https://[::]:2379", "https://0.0.0.0:2379"])
+@pytest.mark.parametrize("dials", ["https://localhost:2379", "https://[0:0::1]:2379"])
+def test_loopback_is_known_in_each_spelling(listens, dials):
+    member = Installation("kubeadm", "kubelet", "", settings={"listen-client-urls": Setting(listens, "flag", "")})
+    assert Apiservers([[dials]], [[dials]]).pinned(member) == [dials]
+    assert Apiservers([], [[dials]]).pinned(member) == []
+
+
 @pytest.mark.parametrize(
-    ("offers", "agreed"),
+    ("offers", "in_turns"),
+    [(["detour", "online", "online"], True), (["online", "drain"], True), (["online", "online"], False), ([], False)],
+)
+def test_hosts_take_turns_if_one_has_a_gentle_strategy(offers, in_turns):
+    plans = [*({"strategy": name} for name in offers), {"skipped": True}]
+    assert takes_turns(plans, "auto") == in_turns
+    assert (takes_turns(plans, "drain"), takes_turns(plans, "online")) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("turns", "shares"),
+    [("abc", ["1", "2", "3"]), ("ca", ["3", "12"]), ("b", ["123"]), ("x", ["123"])],
+    ids=["all hosts", "one absent", "limited to one", "no member's host"],
+)
+def test_each_member_falls_to_exactly_one_turn(turns, shares):
+    own = {host: member for host, member in zip("abc", "123", strict=True) if host in turns}
+    assert ["".join(share_of(host, turns, own, "123")) for host in turns] == shares
+
+
+def with_past(mebibytes, count, seconds, brief):
+    past = {"defrag_count": count, "defrag_seconds": seconds, "brief_defrag_count": brief}
+    return Member("1", "m1", OWN, db_size_in_use=mebibytes * 2**20, **past)
+
+
+@pytest.mark.parametrize(
+    ("member", "is_brief"),
     [
-        (["detour", "detour", "detour"], ("detour", "host 0")),
-        (["detour", "online", "online"], ("online", "host 1")),
-        (["detour", "drain"], ("online", "its hosts have no gentler strategy in common")),
-        ([], ("online", "")),
+        pytest.param(with_past(5, 1, 0.9, 0), True, id="one of 0.9 s"),
+        pytest.param(with_past(5, 30, 6, 30), True, id="many brief ones"),
+        pytest.param(with_past(5, 0, 0, 0), False, id="none yet"),
+        pytest.param(with_past(5, None, None, None), False, id="no metrics"),
+        pytest.param(with_past(5, 10, 6, 9), False, id="a slow one hides in the mean"),
+        pytest.param(with_past(190, 1, 0.1, 1), False, id="grown since"),
     ],
 )
-def test_auto_takes_a_gentle_strategy_only_if_every_host_offers_it(offers, agreed):
-    plans = [{"strategy": name, "strategy_reason": f"host {number}"} for number, name in enumerate(offers)]
-    assert agreed_strategy([*plans, {"skipped": True}], "auto") == agreed
-    assert agreed_strategy(plans, "drain") == ("drain", "")
+def test_only_a_shown_stall_of_under_a_second_is_brief(member, is_brief):
+    assert is_known_to_be_brief(member) == is_brief
+
+
+def test_a_past_defrag_of_a_much_smaller_database_is_no_forecast():
+    assert forecast_stall(with_past(1000, 1, 0.1, 1)) == (20, "size")
+    assert forecast_stall(with_past(1000, 1, 6, 0)) == (6, "past defrags")
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,8 @@ _METRICS = {
     "etcd_debugging_mvcc_compact_revision": "compact_revision",
 }
 _METRIC_LINE = re.compile(rf"\n({'|'.join(_METRICS)})(?:{{[^}}]*}})? ([-+.e0-9]+)")
+# The last bucket below a second.
+_BRIEF_DEFRAGS = re.compile(r'\netcd_disk_backend_defrag_duration_seconds_bucket{le="0\.8"} ([-+.e0-9]+)')
 _QUICK_FAILURE = 1.0
 # One member's list is enough. The others are asked only if it takes longer than this.
 _HEAD_START = 0.3
@@ -136,6 +138,8 @@ def _probe(client: Client) -> Reply:
     probe["metrics"] = {}
     for name, value in _METRIC_LINE.findall(metrics.result()):
         probe["metrics"][_METRICS[name]] = probe["metrics"].get(_METRICS[name], 0) + float(value)
+    if brief := _BRIEF_DEFRAGS.search(metrics.result()):
+        probe["metrics"]["brief_defrag_count"] = float(brief[1])
     # Status may need a login, and a login needs quorum. The metrics need neither.
     if "status" not in probe and not probe["lasting"] and probe["metrics"].get("has_leader") == 0:
         probe.update(error=str(quorum_lost(client.endpoint)), up_without_leader=True)

@@ -1,17 +1,25 @@
-"""Under `auto`, each host's plan names the gentlest strategy there. A cluster gets one strategy. Pure."""
+"""How a cluster's hosts share a defrag. Under `auto`, each host's plan names the strategy for its own member. Pure."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from .._model.outcome import Result
 
 
-def agreed_strategy(plans: Sequence[Result], asked_for: str) -> tuple[str, str]:
-    """Its name and, if it was chosen for the user, the reason."""
+def takes_turns(plans: Sequence[Result], asked_for: str) -> bool:
+    """Whether each member's host has a turn. Otherwise one host defragments them all online."""
     if asked_for != "auto":
-        return asked_for, ""
-    offers = {plan["strategy"]: plan["strategy_reason"] for plan in reversed(plans) if "strategy" in plan}
-    if len(offers) == 1:
-        return next(iter(offers.items()))
-    return "online", offers.get("online", "its hosts have no gentler strategy in common" if offers else "")
+        return asked_for != "online"
+    return any(plan.get("strategy", "online") != "online" for plan in plans)
+
+
+def share_of(host: str, turns: Sequence[str], own: Mapping[str, str], members: Sequence[str]) -> list[str]:
+    """The ids of the members that a host works on under `auto`. `own` has the id of each host's member.
+
+    Those whose host is not in the play fall to the last turn. That keeps the leader last, wherever it is.
+    """
+    if host != turns[-1]:
+        return [own[host]] if host in own else []
+    taken = {own.get(other) for other in turns[:-1]}
+    return [member for member in members if member not in taken]

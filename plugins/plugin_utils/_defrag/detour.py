@@ -6,6 +6,7 @@ from typing import Any
 
 from ...module_utils._detour.calls import DetourError, check_detour, defragment_on_detour
 from ...module_utils._detour.detour import DetourRequest
+from ...module_utils._detour.switching import seconds_to_switch
 from ...module_utils._errors import RemedyError
 from ...module_utils._etcd.connection import parse_endpoints
 from .._base.retry import retrying
@@ -21,9 +22,6 @@ from .._routes.host import HostRoute
 from .apiservers import Apiservers
 from .online import Online
 
-# For moving the apiserver's connections away, and back.
-_SWITCHING_SECONDS = 60.0
-
 
 class Detour(Online):
     name = "detour"
@@ -34,7 +32,8 @@ class Detour(Online):
             raise RemedyError("A detour needs the member's host, and a kubeconfig is not enough. Use an inventory.")
         super().__init__(etcd, guard)
         self._host = etcd.route
-        self._apiservers = Apiservers.seen_from(self._host, kube, hosts)
+        self._apiservers = Apiservers.seen_from(self._host, kube, hosts, needs_pods=False)
+        self._connections = 0
 
     def select(self, cluster: Cluster, due: list[Member]) -> list[Member]:
         ours = self._local_member(cluster)[0]
@@ -43,12 +42,14 @@ class Detour(Online):
     def check(self, cluster: Cluster, member: Member, timeout: float) -> None:
         try:
             request = self._request(cluster, member, timeout)
-            retrying(lambda: self._host.agent(check_detour, request))
+            self._connections = retrying(lambda: self._host.agent(check_detour, request))
         except DetourError as error:
             raise RemedyError(f"{member.name} cannot have a detour: {error}.") from None
 
     def defragment(self, cluster: Cluster, member: Member, timeout: float) -> tuple[Cluster, float]:
         request = self._request(cluster, member, timeout)
+        # The host writes its claim only after it has moved the connections.
+        self._guard.renew(cluster, member.name, request["seconds"])
         claim = self._guard.next_claim(member.name, request["seconds"])
         defrag = {"endpoint": member.endpoint, "member_id": member.id, "timeout": timeout, "claim": claim}
         self._host.discover()
@@ -88,7 +89,7 @@ class Detour(Online):
             "endpoint": member.endpoint,
             "apiserver_url": urls[0],
             "peers": [peer.endpoint for peer in peers],
-            "seconds": timeout + _SWITCHING_SECONDS,
+            "seconds": timeout + 2 * seconds_to_switch(self._connections),
         }
 
     def _local_member(self, cluster: Cluster) -> tuple[Member, Installation]:

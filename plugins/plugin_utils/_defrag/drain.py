@@ -20,7 +20,7 @@ class Drain:
     def __init__(self, etcd: Etcd, guard: Guard, kube: Kube | None, hosts: list[HostFacts]) -> None:
         self._local_member = LocalMember(etcd)
         self._guard = guard
-        self.apiservers = Apiservers.seen_from(self._local_member.host, kube, hosts)
+        self.apiservers = Apiservers.seen_from(self._local_member.host, kube, hosts, needs_pods=True)
 
     def select(self, cluster: Cluster, due: list[Member]) -> list[Member]:
         ours = self._local_member.find(cluster)[0]

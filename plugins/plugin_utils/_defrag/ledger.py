@@ -51,6 +51,7 @@ def _entry(member: Member, action: str, reason: str) -> dict[str, Any]:
         "name": member.name,
         "action": action,
         "planned": False,
+        "strategy": None,
         "reason": reason,
         "size_before": size,
         "size_after": size,

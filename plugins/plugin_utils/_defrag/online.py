@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from ...module_utils._detour.calls import DetourError
 from ...module_utils._errors import DiskFullError, RemedyError, ReplyLostError, TransientError
 from ...module_utils._etcd.operations import Operations
 from .._base.retry import retrying
@@ -53,7 +54,8 @@ class Online:
         except RemedyError as error:
             full = isinstance(error, DiskFullError)
             advice = "Free some space on its disk" if full else "Check its log"
-            raise RemedyError(f"The defrag of {member.name} failed: {error}. {advice}, then run this again.") from None
+            kind = DetourError if isinstance(error, DetourError) else RemedyError
+            raise kind(f"The defrag of {member.name} failed: {error}. {advice}, then run this again.") from error
         self._report.changed = True
         return self._await_return(member), reply["seconds"]
 

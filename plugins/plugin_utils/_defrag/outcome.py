@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from ...module_utils._quantities import format_size
 from .._base.tables import duration_cell, size_cell, table
 from .._fleet.coverage import with_coverage
+from .._fleet.places import member_id
 from .._model.outcome import APPLY_THE_PLAN, ClusterRun, Outcome, Result
-from .agreement import agreed_strategy
 
 _PLANNED_BESIDES = {"compacted": "History would be discarded first.", "disarmed": "NOSPACE would be disarmed."}
 _DONE_BESIDES = {"compacted": "History was discarded.", "disarmed": "NOSPACE is disarmed, and writes work again."}
@@ -30,14 +30,15 @@ def outcome(run: ClusterRun) -> Outcome:
     members = f"{count} of {len(entries)} members" if count < len(entries) or count > 1 else "the one member"
     freed = [one["size_before"] - one["size_after"] for one in done.values() if one["action"] == "defragmented"]
     reclaimed = format_size(sum(max(0, size) for size in freed))
-    strategy, reason = agreed_strategy(run.plans, run.variables["defrag_strategy"])
+    asked_for = run.variables["defrag_strategy"]
+    online = any(one.get("strategy") == "online" for one in done.values())
     notes = _PLANNED_BESIDES if planned else _DONE_BESIDES
     besides = [text for key, text in notes.items() if any(result.get(key) for result in results)]
     if not count:
         verdict = "No member would be defragmented." if planned else "No member was defragmented."
     elif planned:
         verdict = f"Planned: defragment {members}. Would reclaim about {reclaimed}."
-        verdict += " Online, a member stalls for its forecast." if strategy == "online" else ""
+        verdict += " Online, a member stalls for its forecast." if online else ""
     else:
         verdict = f"Defragmented {members}. Reclaimed {reclaimed}."
     header = ["MEMBER", "ACTION", "BEFORE", "AFTER", "FORECAST" if planned else "TIME", "REASON"]
@@ -45,11 +46,29 @@ def outcome(run: ClusterRun) -> Outcome:
         verdict=" ".join([verdict, *besides]),
         table=[
             *table(header, [_row(one, planned, unreached) for one, unreached in entries]),
-            *([f"The strategy is {strategy}: {reason}."] if reason and count else []),
+            *(_strategy_lines(run, results) if asked_for == "auto" else []),
         ],
         next_steps=[APPLY_THE_PLAN] if planned and (count or besides) else [],
     )
-    return summary if strategy == "online" else with_coverage(run, summary)
+    # Under auto, a member whose host is not in the play is defragmented online.
+    return summary if asked_for in ("auto", "online") else with_coverage(run, summary)
+
+
+def _strategy_lines(run: ClusterRun, results: Sequence[Result]) -> list[str]:
+    """What `auto` chose and why, with the members' names where it was not the same for all."""
+    hosted = {member_id(look) for look in run.looks.values()}
+    choices: dict[str, list[str]] = {}
+    for result in results:
+        for entry in result.get("members", []):
+            if entry["action"] == "defragmented":
+                reason = result["strategy_reason"]
+                if entry["strategy"] != result["strategy"]:
+                    is_hosted = entry["id"] in hosted
+                    reason = "its detour was given up" if is_hosted else "a gentler one needs its host in the play"
+                choices.setdefault(f"{entry['strategy']}: {reason}.", []).append(entry["name"])
+    if len(choices) == 1:
+        return [f"The strategy is {choice}" for choice in choices]
+    return [f"For {', '.join(names)}, the strategy is {choice}" for choice, names in choices.items()]
 
 
 def _is_idle(entry: Result | None) -> bool:

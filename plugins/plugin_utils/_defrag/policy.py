@@ -16,6 +16,9 @@ from .._model.cluster import Cluster, Member
 # Slow for a healthy disk, on purpose: a forecast that is too short costs more than one that is too long.
 _ASSUMED_BYTES_PER_SECOND = 50 * MIB
 _SLOWEST_BYTES_PER_SECOND = 5 * MIB
+# Faster than etcd copies even in memory. A past defrag that beat it was of a smaller database.
+_FASTEST_BYTES_PER_SECOND = 250 * MIB
+_BRIEF_STALL = 1.0
 _DISARM_BELOW = 0.95
 # A write that a leadership transfer drops waits out etcd's request timeout of 7 s or more, and then fails.
 _CHEAP_STALL = 0.5
@@ -94,9 +97,17 @@ def forecast_stall(member: Member, measured: Sequence[tuple[int, float]] = ()) -
     past = (member.defrag_seconds or 0) / member.defrag_count if member.defrag_count else None
     if measured:
         return max(seconds * max(member.db_size_in_use, MIB) / max(size, MIB) for size, seconds in measured), "this run"
-    if past is not None:
+    if past is not None and member.db_size_in_use <= max(past, _BRIEF_STALL) * _FASTEST_BYTES_PER_SECOND:
         return past, "past defrags"
     return member.db_size_in_use / _ASSUMED_BYTES_PER_SECOND, "size"
+
+
+def is_known_to_be_brief(member: Member) -> bool:
+    """Every past defrag took under a second, and the data has not outgrown that. A mean would hide a slow one."""
+    if not member.defrag_count or member.defrag_seconds is None:
+        return False
+    were_brief = member.defrag_seconds < _BRIEF_STALL or member.brief_defrag_count == member.defrag_count
+    return were_brief and member.db_size_in_use < _BRIEF_STALL * _ASSUMED_BYTES_PER_SECOND
 
 
 def stall_is_cheaper(stall: float, basis: str, entries_per_second: float) -> bool:

@@ -60,6 +60,12 @@ def gentler_strategy(cluster: Cluster, facts: HostFacts) -> str | None:
     return "drain" if len(cluster.voters) >= 3 and platform.may(Task.RESTART) else None
 
 
+def unspared_warnings(stall: float, reason: str) -> list[str]:
+    """For a member that `auto` defragments online."""
+    text = f"An online defrag of this size stalls a member's clients for seconds. It is online because {reason}."
+    return [text] if stall >= _NOTICEABLE_STALL else []
+
+
 def stall_warnings(cluster: Cluster, stall: float, facts: HostFacts) -> list[str]:
     gentler = gentler_strategy(cluster, facts)
     if stall < _NOTICEABLE_STALL or not gentler:

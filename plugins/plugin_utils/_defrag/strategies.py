@@ -14,10 +14,7 @@ from .detour import Detour
 from .drain import Drain
 from .online import Online
 
-_GENTLE = {
-    "detour": "each apiserver knows only its own member, and can be sent to another meanwhile",
-    "drain": "the apiservers list several members, so they leave a stopped one at once",
-}
+_GENTLE = ("detour", "drain")
 # Checks only pass it on.
 _ANY_TIMEOUT = 60.0
 
@@ -46,23 +43,14 @@ class Strategies:
         kind = Detour if name == "detour" else Drain
         return kind(self._etcd, self._guard, self._kube, self._hosts)
 
-    def gentlest(self, cluster: Cluster) -> tuple[str, str]:
-        """Its name, and why it is that one."""
-        obstacles = []
-        for name, merit in _GENTLE.items():
-            if (obstacle := self._obstacle(name, cluster)) is None:
-                return name, merit
-            obstacles.append(obstacle)
-        return "online", f"nothing gentler works here. {' '.join(obstacles)}".rstrip(".")
-
     def way_out(self, refused: str, cluster: Cluster) -> str:
-        working = [name for name in _GENTLE if name != refused and self._obstacle(name, cluster) is None]
+        working = [name for name in _GENTLE if name != refused and self.obstacle(name, cluster) is None]
         if not working:
             return "The next best strategy here is online."
         return f"The next best strategy here is {working[0]}, and after it online."
 
-    def _obstacle(self, name: str, cluster: Cluster) -> str | None:
-        """The first sentence of its refusal."""
+    def obstacle(self, name: str, cluster: Cluster) -> str | None:
+        """The first sentence of its refusal, if it does not work here."""
         try:
             strategy = self.named(name)
             for member in strategy.select(cluster, list(cluster.members)):

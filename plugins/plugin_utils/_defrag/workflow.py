@@ -6,6 +6,7 @@ import contextlib
 import time
 from dataclasses import dataclass
 
+from ...module_utils._detour.calls import DetourError
 from ...module_utils._errors import RemedyError, TransientError
 from ...module_utils._etcd.operations import Operations
 from ...module_utils._quantities import format_duration, format_size
@@ -20,17 +21,21 @@ from .._model.cluster import Cluster, Member
 from .._platforms.registry import platform_of
 from .._routes.etcd import Etcd
 from .._routes.host import HostRoute
-from . import nospace, policy, risks
+from . import auto, nospace, policy, risks
 from .leases import LeaseCheck
 from .ledger import Ledger
 from .openshift import DefragController
-from .strategies import Strategies
+from .strategies import Strategies, Strategy
+
+_HOST_IS_ABSENT = "a gentler strategy needs that member's host in the play"
 
 
 @dataclass(frozen=True)
 class DefragOptions:
     criteria: policy.Criteria
     strategy: str
+    # Names or ids. Empty stands for all that the strategy reaches.
+    members: list[str]
     defrag_timeout: float | None
     move_leader: bool
     compact: bool
@@ -46,7 +51,11 @@ class Defrag(Rolling[Step]):
         self._options = options
         self._ledger = Ledger(etcd.report)
         self._strategies = Strategies(etcd, self.guard, kube, options.hosts)
-        self._strategy = self._strategies.named("online")
+        self._strategy = self._online = self._strategies.named("online")
+        self._is_auto = options.strategy == "auto"
+        self._named: set[str] = set()
+        # The members that `auto` defragments online although its strategy is gentler, each with the reason.
+        self._online_instead: dict[str, str] = {}
         self._hosts: dict[str, HostFacts] = {}
         self._measured: list[tuple[int, float]] = []
         self._due: list[Member] = []
@@ -110,20 +119,27 @@ class Defrag(Rolling[Step]):
 
     def _due_members(self, cluster: Cluster) -> list[Member]:
         criteria, alarmed = self._options.criteria, bool(cluster.alarmed("NOSPACE"))
-        due = self._strategy.select(cluster, policy.due_members(cluster, criteria, self._ledger.finished))
+        asked = self._asked_for(policy.due_members(cluster, criteria, self._ledger.finished))
+        reached = self._strategy.select(cluster, asked)
+        due = [member for member in asked if member in reached or member.id in self._online_instead]
 
         def reason(member: Member) -> str:
             is_due, why = criteria.judge(member, alarmed)
-            return (
-                why
-                if not is_due
-                else "the run stopped first"
-                if member in due
-                else f"a {self._strategy.name} needs the task to run on that member's host"
-            )
+            if not is_due:
+                return why
+            if member not in asked:
+                return "it is not among the task's members"
+            elsewhere = f"a {self._strategy.name} needs the task to run on that member's host"
+            return "the run stopped first" if member in due else elsewhere
 
         self._ledger.skip_all(cluster, reason)
         return due
+
+    def _asked_for(self, members: list[Member]) -> list[Member]:
+        return [member for member in members if member.id in self._named or not self._named]
+
+    def _strategy_of(self, member: Member) -> Strategy:
+        return self._online if member.id in self._online_instead else self._strategy
 
     def check(self, cluster: Cluster, step: Step) -> None:
         self._check(cluster, self._due)
@@ -131,14 +147,14 @@ class Defrag(Rolling[Step]):
     def _check(self, cluster: Cluster, due: list[Member]) -> None:
         for member in due:
             try:
-                self._strategy.check(cluster, member, self._timeout(member))
+                self._strategy_of(member).check(cluster, member, self._timeout(member))
             except TransientError:
                 raise
             except RemedyError as error:
                 raise RemedyError(f"{error} {self._strategies.way_out(self._strategy.name, cluster)}") from None
-        seen = describe_hosts(self.etcd.route, cluster)
-        self._hosts = {facts["member_id"]: facts for facts in [*self._options.hosts, *seen] if "member_id" in facts}
-        self._leases.note_host(seen)
+        self._look_at_hosts(cluster)
+        # A disk that is seen to be full stops every host's turn, not only its own.
+        risks.require_room(policy.due_members(cluster, self._options.criteria, self._ledger.finished), self._hosts)
         for warning in risks.require_room(due, self._hosts):
             self.report.warn(warning)
         for warning in risks.version_warnings(due):
@@ -148,15 +164,25 @@ class Defrag(Rolling[Step]):
         for member in due:
             self._weigh_stall(cluster, member)
 
+    def _look_at_hosts(self, cluster: Cluster) -> None:
+        seen = describe_hosts(self.etcd.route, cluster)
+        self._hosts = {facts["member_id"]: facts for facts in [*self._options.hosts, *seen] if "member_id" in facts}
+        self._leases.note_hosts(seen, self._hosts.values())
+
     def _weigh_stall(self, cluster: Cluster, member: Member) -> None:
         stall, facts = policy.forecast_stall(member, self._measured)[0], self._hosts.get(member.id, {})
-        warnings = risks.probe_warnings(cluster, member, stall, facts) if self._strategy.freezes_member else []
+        strategy = self._strategy_of(member)
+        warnings = risks.probe_warnings(cluster, member, stall, facts) if strategy.freezes_member else []
         # Under NOSPACE no lease can be renewed as it is, and the defrag is the cure.
-        is_felt = self._strategy.stalls_clients and not cluster.alarmed("NOSPACE")
-        for warning in [*warnings, *(risks.stall_warnings(cluster, stall, facts) if is_felt else [])]:
+        if strategy.stalls_clients and not cluster.alarmed("NOSPACE"):
+            gentler = None if self._is_auto else risks.gentler_strategy(cluster, facts)
+            self._leases.weigh(member.name, stall, gentler, self._is_auto)
+            reason = self._online_instead.get(member.id, self.report.result["strategy_reason"])
+            warnings += (
+                risks.unspared_warnings(stall, reason) if self._is_auto else risks.stall_warnings(cluster, stall, facts)
+            )
+        for warning in warnings:
             self.report.warn(warning)
-        if is_felt:
-            self._leases.weigh(member.name, stall, risks.gentler_strategy(cluster, facts))
 
     def predict(self, cluster: Cluster, step: Step) -> None:
         alarmed = bool(cluster.alarmed("NOSPACE"))
@@ -182,13 +208,15 @@ class Defrag(Rolling[Step]):
         first, since = self._first_seen
         rate = (leader.raft_index - first.member(leader.id).raft_index) / (time.monotonic() - since)
         stall, basis = policy.forecast_stall(leader, self._measured)
-        if self._strategy.freezes_member and policy.stall_is_cheaper(stall, basis, rate):
+        if self._strategy_of(leader).freezes_member and policy.stall_is_cheaper(stall, basis, rate):
             self.report.progress(f"{leader.name} keeps leading: a transfer would cost more than its short stall")
             return False
         return len(cluster.voters) > 1
 
     def _move_leader(self, cluster: Cluster, leader: Member) -> Cluster:
         due = {member.id for member in policy.due_members(cluster, self._options.criteria, self._ledger.finished)}
+        # Where hosts take turns, the members of the earlier ones are finished, even if a rule still holds.
+        due &= self._named or due
         finished = self._ledger.finished or [member.id for member in cluster.voters if member.id not in due]
         successor = choose_successor(cluster, leader, finished)
         self._may_move_leader = False
@@ -200,7 +228,8 @@ class Defrag(Rolling[Step]):
         forecast = self._forecast(member)
         self.report.progress(f"defragmenting {member.name} ({format_size(member.db_size)}, {reason})")
         try:
-            cluster, seconds = self._strategy.defragment(cluster, member, self._timeout(member))
+            cluster, seconds = self._send(cluster, member)
+            forecast["strategy"] = self._strategy_of(member).name
             after = cluster.member(member.id)
             witnesses = [other for other in cluster.voters if other.id != member.id]
             if policy.can_diverge(member.version) and witnesses:
@@ -217,26 +246,53 @@ class Defrag(Rolling[Step]):
             self.report.warn(f"{member.name} did not shrink, although its defrag succeeded. Check its log.")
         return self.guard.pass_gate() if gate.obstacles(cluster) else cluster
 
+    def _send(self, cluster: Cluster, member: Member) -> tuple[Cluster, float]:
+        try:
+            return self._strategy_of(member).defragment(cluster, member, self._timeout(member))
+        except DetourError as error:
+            if not self._is_auto:
+                raise
+            # Some obstacles show only now, and would show at every run until the database is full.
+            self._online_instead[member.id] = str(error.__cause__)
+        self.report.warn(f"{member.name} is defragmented online: {self._online_instead[member.id]}.")
+        cluster = self.guard.pass_gate()
+        self._weigh_stall(cluster, member)
+        return self._online.defragment(cluster, member, self._timeout(member))
+
     def _forecast(self, member: Member) -> dict[str, object]:
         seconds, basis = policy.forecast_stall(member, self._measured)
-        return {"forecast_seconds": round(seconds, 3), "forecast_basis": basis}
+        return {
+            "strategy": self._strategy_of(member).name,
+            "forecast_seconds": round(seconds, 3),
+            "forecast_basis": basis,
+        }
 
     def _timeout(self, member: Member) -> float:
         forecast = policy.forecast_stall(member, self._measured)[0]
         return self._options.defrag_timeout or policy.scaled_timeout(member, forecast)
 
     def _choose_strategy(self, cluster: Cluster) -> None:
-        name, reason = self._options.strategy, "it was asked for"
-        if name != "online" and cluster.alarmed("NOSPACE"):
-            if name != "auto":
-                self.report.warn(f"NOSPACE is cured online: writes fail already, so a {name} would spare nobody.")
-            name, reason = "online", "writes fail already under NOSPACE"
-        elif name == "auto":
-            name, reason = self._strategies.gentlest(cluster)
-            if not self.report.check_mode:
+        name, reason, alarmed = self._options.strategy, "it was asked for", cluster.alarmed("NOSPACE")
+        named = {cluster.member(one).id for one in self._options.members}
+        # The alarm is cleared only once every member has room.
+        self._named = set() if alarmed else named
+        if self._is_auto:
+            due = cluster.voters if self._compacts(cluster) else policy.due_members(cluster, self._options.criteria)
+            name, reason = auto.choose(cluster, due, self._strategies, lambda stall: self._risks_lease(cluster, stall))
+            if due and not self.report.check_mode:
                 self.report.progress(f"strategy {name}: {reason}")
+        elif name != "online" and alarmed:
+            self.report.warn(f"NOSPACE is cured online: writes fail already, so a {name} would spare nobody.")
+            name, reason = "online", "writes fail already under NOSPACE"
         self._strategy = self._strategies.named(name)
+        if self._is_auto:
+            reached = {member.id for member in self._strategy.select(cluster, list(cluster.members))}
+            self._online_instead = dict.fromkeys(self._named - reached, _HOST_IS_ABSENT)
         self.report.result.update(strategy=name, strategy_reason=reason)
+
+    def _risks_lease(self, cluster: Cluster, stall: float) -> bool:
+        self._look_at_hosts(cluster)
+        return self._leases.any_at_risk(stall)
 
     def _openshift_controller(self) -> DefragController | None:
         if self._kube is None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from .._kubernetes.api import ApiError, Kube
 from .._kubernetes.objects import NODE_HEARTBEATS, Object, elects_a_leader, moment_of, path_of
-from . import timings
+from . import k3s, timings
 from .command import Reading
 from .lookup import Objects
 from .owners import owner_of
@@ -36,6 +36,10 @@ def audit(
         with contextlib.suppress(ApiError):
             pods.add(pod for pod in kube.items(path_of("Pod")) if pod["metadata"]["namespace"] not in namespaces)
     entries = [_describe(lease, pods.find(lease), objects) for lease in leases]
+    named = {f"{entry['namespace']}/{entry['name']}": entry for entry in entries}
+    for name, entry in named.items() if k3s.is_seen_in(named) else ():
+        if name in k3s.LEASES and not entry["pod"]:
+            entry.update(managed_by="operator", advice=f"k3s holds it in its server process. {k3s.advice([name])}")
     if objects.forbidden:
         kinds = ", ".join(f"{kind}s" for kind in sorted(objects.forbidden))
         warn(f"This user may not read {kinds}, so the timings and owners of some leases are assumed or unknown.")

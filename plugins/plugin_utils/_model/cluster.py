@@ -56,6 +56,8 @@ class Member:
     receiving_snapshot: bool | None = None
     defrag_count: int | None = None
     defrag_seconds: float | None = None
+    # Those that took 0.8 s or less.
+    brief_defrag_count: int | None = None
     compact_revision: int | None = None
 
     @property
@@ -210,5 +212,6 @@ def _parse_member(entry: dict[str, Any], listed: set[int]) -> Member:
         receiving_snapshot=metric("snapshots_inflight", bool),
         defrag_count=metric("defrag_count", int),
         defrag_seconds=metric("defrag_seconds", float),
+        brief_defrag_count=metric("brief_defrag_count", int),
         compact_revision=metric("compact_revision", int),
     )

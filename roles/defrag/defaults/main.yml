@@ -1,5 +1,5 @@
 ---
-remedy_defrag_strategy: online
+remedy_defrag_strategy: auto
 remedy_min_unused_percent: 45
 remedy_min_db_size: 100MiB
 remedy_move_leader: true

@@ -8,10 +8,11 @@ argument_specs:
       remedy_defrag_strategy:
         description:
           - V(online) defragments running members. V(detour) does too, with each one's apiserver sent to another member.
-          - V(drain) stops each member for it. V(auto) takes the gentlest that is safe on all of a cluster's hosts.
+          - V(drain) stops each member for it.
+          - V(auto) gives each member a detour where it can, and drains only to spare a lease. The default since 2.0.0.
         type: str
         choices: [online, detour, drain, auto]
-        default: online
+        default: auto
       remedy_min_unused_percent:
         description: The unused share from which a member is due.
         type: float

@@ -4,11 +4,11 @@
     remedy.etcd.defrag: >-
       {{ _remedy_defrag_options | combine(_remedy_defrag_criteria | default({})) | remedy.etcd._given }}
   vars:
-    _remedy_per_member: "{{ _remedy_defrag_strategy != 'online' }}"
+    _remedy_per_member: "{{ _remedy_defrag_takes_turns }}"
   block:
     - name: Plan the defrag
       remedy.etcd.defrag:
-        strategy: "{{ _remedy_vars.defrag_strategy }}"
+        members: "{{ _remedy_defrag_members }}"
       check_mode: true
       vars:
         _remedy_per_member: "{{ _remedy_vars.defrag_strategy != 'online' }}"

@@ -1,10 +1,12 @@
 ---
-# Under auto, the one that the hosts' plans agree on.
-_remedy_defrag_strategy: >-
+_remedy_defrag_takes_turns: >-
   {{ _remedy_place | remedy.etcd._results(hostvars, '_remedy_plan')
-     | remedy.etcd._agreed_strategy(_remedy_vars.defrag_strategy) | first }}
+     | remedy.etcd._takes_turns(_remedy_vars.defrag_strategy) }}
+_remedy_defrag_members: >-
+  {{ _remedy_place | remedy.etcd._defrag_share(hostvars, inventory_hostname, _remedy_turns)
+     if _remedy_vars.defrag_strategy == 'auto' else [] }}
 _remedy_defrag_options:
-  strategy: "{{ _remedy_defrag_strategy }}"
+  strategy: "{{ _remedy_vars.defrag_strategy }}"
   min_unused_percent: "{{ _remedy_vars.min_unused_percent }}"
   min_db_size: "{{ _remedy_vars.min_db_size }}"
   rule: "{{ _remedy_vars.rule | default('') }}"

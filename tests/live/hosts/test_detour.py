@@ -2,6 +2,7 @@
 
 import contextlib
 import ipaddress
+import re
 import time
 
 import pytest
@@ -13,6 +14,7 @@ from tests.lab.hosts.apiservers import renewals_on_each_apiserver
 from tests.lab.hosts.certificates import redate
 from tests.lab.hosts.kubeadm_form import PKI
 from tests.lab.hosts.machine import eventually
+from tests.lab.past_defrags import slow_defrag
 from tests.lab.server_log import History
 from tests.live.hosts.sites import summary
 from tests.live.scenarios import EAGER, actions, assert_refused
@@ -40,7 +42,7 @@ def pod_pids(lab):
 
 
 def is_diverting(host):
-    return "2379" in host.run("nft list set ip remedy-etcd-detour diverted", check=False).stdout
+    return "2379" in host.run("nft list chain ip remedy-etcd-detour output", check=False).stdout
 
 
 def is_clean(host):
@@ -82,8 +84,16 @@ def lab(kubeadm_lab):
     assert pod_pids(kubeadm_lab) == pids
 
 
-def test_auto_takes_the_detour_check_apply_repeat(lab):
-    variables, history, leader = VARIABLES | {"remedy_defrag_strategy": "auto"}, History(lab.hosts), lab.leader()
+def with_a_slow_past(lab):
+    """Earlier tests leave a past of brief defrags, after which auto skips the detour."""
+    for client in lab.clients:
+        slow_defrag(client, 1.1)
+    lab.fragment(4)
+
+
+def test_the_default_takes_the_detour_check_apply_repeat(lab):
+    with_a_slow_past(lab)
+    variables, history, leader = VARIABLES, History(lab.hosts), lab.leader()
     plan = lab.ansible.playbook("remedy.etcd.defrag", variables, check=True).succeeded()
     assert "The strategy is detour: each apiserver knows only its own member" in summary(plan)
     assert (plan.changed, history.defrags()) == (True, [])
@@ -183,13 +193,15 @@ def test_the_apiserver_moves_on_when_the_other_member_stops_answering(lab):
 
 
 def test_refusals_give_the_reason_and_the_next_best_strategy(lab):
+    with_a_slow_past(lab)
     (host, other), history = lab.followers(), History(lab.hosts)
     library = host.run("ls /usr/lib/*/libnftables.so.1.*").stdout.strip()
     host.run(["mv", library, "/root/libnftables"])
     try:
         assert_refused(start_detour(lab, host).wait()["defrag"], host.name, "lacks nftables", "here is online")
-        plan = lab.ansible.playbook("remedy.etcd.defrag", VARIABLES | {"remedy_defrag_strategy": "auto"}, check=True)
-        assert f"The strategy is online: nothing gentler works here. {host.name} cannot" in summary(plan.succeeded())
+        plan = lab.ansible.playbook("remedy.etcd.defrag", VARIABLES, check=True).succeeded()
+        assert re.search(rf"For {host.name}, the strategy is online: .* lacks nftables", summary(plan))
+        assert re.search(rf"For .*{other.name}.*, the strategy is detour", summary(plan))
     finally:
         host.run(["mv", "/root/libnftables", library])
 

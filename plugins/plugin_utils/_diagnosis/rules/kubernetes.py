@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import re
+
 from ..._base.tables import listed
+from ..._leases import k3s
 from ..case import PLANNED, Case
 from ..findings import CRITICAL, INFO, WARNING, Finding, counted, quote, remedy
 from ..parsers.signatures import ERROR, JOURNAL, KLOG, MSG, Signature
@@ -12,6 +15,7 @@ _STALLS = ("slow_sync", "defragmented", "leaderless", "api_error", "api_down")
 _RESILIENT_SECONDS = 137
 _MORE_THAN_A_BLIP = 3
 _LEASE = r"(?P<subject> [a-z0-9-]{1,63} / [a-z0-9.-]{1,253}? )"
+_K3S = re.compile(r"\bk3s\[\d+\]:")
 _GAVE_UP = "operation was canceled | context canceled | use of closed network"
 _THEN_GAVE_UP = rf"[^}}]{{0,900}} \}}\. Err: .{{0,150}}? (?: {_GAVE_UP} )"
 # etcd's HTTP gateway dials etcd too. It logs in gRPC's own form, where the apiserver uses klog.
@@ -50,6 +54,12 @@ def lease_lost(case: Case) -> Finding | None:
     if lengthened and not any("have run out" in event.place.quote for event in events):
         summary += f" The lease is now {_RESILIENT_SECONDS} s or longer."
         return Finding(INFO, summary, quote(events), remedy(("To check the others:", case.run.playbook("leases"))))
+    if k3s.is_seen_in([*case.seen.lease_seconds, *leases]) or any(_K3S.search(one.place.quote) for one in events):
+        own = [name for name in leases or k3s.LEASES if name in k3s.LEASES]
+        if own:
+            summary += " On k3s that ends the whole server."
+            steps = (k3s.advice(own), ""), ("To check the others:", case.run.playbook("leases"))
+            return Finding(WARNING, summary, quote(events), remedy(*steps), events=events)
     return Finding(
         WARNING,
         summary,
