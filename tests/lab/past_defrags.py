@@ -11,7 +11,7 @@ def slow_defrag(client, seconds):
     """The database must be fragmented first, so that there is enough of it to hold up."""
     with ThreadPoolExecutor(1) as pool:
         with SlowDefrag(client):
-            done = pool.submit(client.defragment)
+            done = pool.submit(client.copy().defragment)
             wait_for(lambda: client.metrics()["etcd_disk_defrag_inflight"], "the defrag")
             time.sleep(seconds)
         done.result()

@@ -24,9 +24,9 @@ def summary(run):
 @pytest.mark.root
 @pytest.mark.long
 def test_a_stall_that_would_end_the_server_is_refused_except_under_nospace(tmp_path):
-    with Cluster(1, tls="mutual", gateway="split") as cluster:
+    with Cluster(1, tls="mutual") as cluster:
         layout, client = Layout(tmp_path, cluster), cluster.members[0].client
-        layout.rancher("k3s", "/var/lib/rancher/k3s")
+        layout.rancher("k3s", "/var/lib/rancher/k3s", **{"listen-client-http-urls": ""})
         ansible = Ansible(prefix=layout.prefix, path=[cluster.bin])
         cluster.fragment(4)
         assert ansible.playbook("remedy.etcd.defrag", VARIABLES, check=True).succeeded().changed

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from ..._base.tables import listed
 from ..._leases import k3s
 from ..case import PLANNED, Case
@@ -15,7 +13,6 @@ _STALLS = ("slow_sync", "defragmented", "leaderless", "api_error", "api_down")
 _RESILIENT_SECONDS = 137
 _MORE_THAN_A_BLIP = 3
 _LEASE = r"(?P<subject> [a-z0-9-]{1,63} / [a-z0-9.-]{1,253}? )"
-_K3S = re.compile(r"\bk3s\[\d+\]:")
 _GAVE_UP = "operation was canceled | context canceled | use of closed network"
 _THEN_GAVE_UP = rf"[^}}]{{0,900}} \}}\. Err: .{{0,150}}? (?: {_GAVE_UP} )"
 # etcd's HTTP gateway dials etcd too. It logs in gRPC's own form, where the apiserver uses klog.
@@ -35,6 +32,7 @@ _OWN_GATEWAY = rf"{JOURNAL} | :\d\d WARNING:"
     Signature("controller_exit", "lost master", before=MSG),
     Signature("controller_exit", "election lost", before=r"\.go:\d+\] [^.]{0,60} : [lL]eader"),
     Signature("controller_stopped", "Received SIGTERM or SIGINT signal", before=MSG),
+    Signature("k3s_election", "leaderelection.go", before=rf"k3s \[\d+\] : {KLOG} [\d.~]{{0,30}}"),
     treatments=("leases",),
 )
 def lease_lost(case: Case) -> Finding | None:
@@ -54,7 +52,7 @@ def lease_lost(case: Case) -> Finding | None:
     if lengthened and not any("have run out" in event.place.quote for event in events):
         summary += f" The lease is now {_RESILIENT_SECONDS} s or longer."
         return Finding(INFO, summary, quote(events), remedy(("To check the others:", case.run.playbook("leases"))))
-    if k3s.is_seen_in([*case.seen.lease_seconds, *leases]) or any(_K3S.search(one.place.quote) for one in events):
+    if k3s.is_seen_in([*case.seen.lease_seconds, *leases]) or case.of("k3s_election"):
         own = [name for name in leases or k3s.LEASES if name in k3s.LEASES]
         if own:
             summary += " On k3s that ends the whole server."
