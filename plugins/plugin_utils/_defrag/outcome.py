@@ -57,7 +57,7 @@ def outcome(run: ClusterRun) -> Outcome:
 def _strategy_lines(run: ClusterRun, results: Sequence[Result]) -> list[str]:
     """What `auto` chose and why, with the members' names where it was not the same for all."""
     hosted = {member_id(look) for look in run.looks.values()}
-    choices: dict[str, list[str]] = {}
+    choices: dict[str, tuple[str, list[str]]] = {}
     for result in results:
         for entry in result.get("members", []):
             if entry["action"] == "defragmented":
@@ -65,10 +65,12 @@ def _strategy_lines(run: ClusterRun, results: Sequence[Result]) -> list[str]:
                 if entry["strategy"] != result["strategy"]:
                     is_hosted = entry["id"] in hosted
                     reason = "its detour was given up" if is_hosted else "a gentler one needs its host in the play"
-                choices.setdefault(f"{entry['strategy']}: {reason}.", []).append(entry["name"])
+                choice = f"{entry['strategy']}: {reason}."
+                # The same obstacle on each host is told once.
+                choices.setdefault(choice.replace(f" {entry['name']} ", " "), (choice, []))[1].append(entry["name"])
     if len(choices) == 1:
-        return [f"The strategy is {choice}" for choice in choices]
-    return [f"For {', '.join(names)}, the strategy is {choice}" for choice, names in choices.items()]
+        return [f"The strategy is {choice}" for choice, _names in choices.values()]
+    return [f"For {', '.join(names)}, the strategy is {choice}" for choice, names in choices.values()]
 
 
 def _is_idle(entry: Result | None) -> bool:

@@ -5,7 +5,6 @@ import contextlib
 import pytest
 
 from tests.lab.control_plane import ControlPlane
-from tests.lab.hosts.machine import on_each
 from tests.lab.past_defrags import slow_defrag
 from tests.lab.server_log import History
 from tests.lab.workloads import create, lease
@@ -19,7 +18,8 @@ AUTO = VARIABLES | {"remedy_defrag_strategy": "auto"}
 @pytest.fixture
 def lab(systemd_lab):
     """With no past: a member forgets its defrags when it restarts."""
-    on_each(systemd_lab.hosts, lambda host: host.run("systemctl restart etcd"))
+    for host in systemd_lab.hosts:
+        host.run("systemctl restart etcd")
     systemd_lab.wait_healthy()
     systemd_lab.etcd.delete("/remedy.etcd/")
     systemd_lab.fragment(4)

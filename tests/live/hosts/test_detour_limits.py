@@ -120,7 +120,7 @@ def cluster_on_ipv6(lab):
 def test_a_detour_over_ipv6(lab, dialled):
     host = lab.hosts[0]
     with cluster_on_ipv6(lab), Crowd(host, 40, f"http://{dialled}:3379") as crowd:
-        run = start_detour(lab, host, endpoints=["http://[::1]:3379"], move_leader=False)
+        run = start_detour(lab, host, endpoints=["http://[::1]:3379"], rule="`true`", move_leader=False)
         most = 0
         while run.process.poll() is None:
             lines = host.run("ss -Htnp state established | grep remedy-forward", check=False).stdout.splitlines()
