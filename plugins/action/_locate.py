@@ -17,7 +17,8 @@ from ..plugin_utils._archive.identity import identity_of
 from ..plugin_utils._base.libraries import require
 from ..plugin_utils._certificates.listing import list_certificates
 from ..plugin_utils._certificates.model import WARNING_DAYS
-from ..plugin_utils._fleet import variables
+from ..plugin_utils._fleet import names, variables
+from ..plugin_utils._fleet.invocation import names_of_this_run
 from ..plugin_utils._kubernetes.node import default_kubeconfig
 from ..plugin_utils._kubernetes.objects import path_of
 from ..plugin_utils._leases.steps import tunable_manifests
@@ -54,11 +55,15 @@ class ActionModule(EtcdAction):
             result.update(error=f"The host is unreachable: {str(error).strip()}", host_unreachable=True)
 
     def _read_variables(self) -> None:
-        result, options = self.report.result, variables.options_of(*self.options["roles"])
-        result["unknown_variables"] = variables.unknown_name_warnings(self.task_vars)
+        result, roles = self.report.result, self.options["roles"]
+        options, named = variables.options_of(*roles), names_of_this_run(self.task_vars, roles[0], self._loader)
+        refusal, result["unknown_variables"] = names.objections(named, roles)
+        result["must_be_one_cluster"] = "remedy_cluster" in named.extra and names.changes_anything(roles[0])
         for warning in result["unknown_variables"]:
             self.report.warn_at_end(warning)
         try:
+            if refusal:
+                raise RemedyError(refusal)
             given = {name: self._templar.template(self.task_vars[name]) for name in options if name in self.task_vars}
             result["variables"] = variables.validated(options, given)
             if folder := result["variables"].get("metrics_dir"):

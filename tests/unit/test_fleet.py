@@ -191,10 +191,3 @@ def test_variables_are_converted_once_and_secrets_are_left_out():
     assert {key: found[key] for key in given if key in found} == expected
     with pytest.raises(RemedyError, match="remedy_snapshot"):
         variables.validated(variables.options_of("defrag"), {"remedy_snapshot": "maybe"})
-
-
-def test_an_unknown_variable_gets_the_nearest_name_of_any_role():
-    names = ["remedy_defrag_stratgy", "remedy_backing", "remedy_hosts", "remedy_diagnosis", "_remedy_plan", "etcd_x"]
-    (warning,) = variables.unknown_name_warnings(names)
-    assert warning.startswith("remedy_defrag_stratgy ")
-    assert warning.endswith(" remedy_defrag_strategy.")

@@ -1,20 +1,43 @@
-"""How this run was called, so that the commands which it prints reach the cluster in the same way."""
+"""How this run was called, for the check of its variables and for the commands that it prints."""
 
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from ansible import context
 from ansible.utils.vars import load_extra_vars
 
 from .._base.commands import UNKNOWN_INVENTORY, Commands, extra_variable
+from .names import Given
+from .variables import known_names
 
 # A password is never one of them.
 _CONNECTION = ("endpoints", "ca_cert", "client_cert", "client_key", "username", "kubeconfig", "context")
 _LOGIN_OPTIONS = {"remote_user": "--user", "private_key_file": "--private-key"}
 _LOGIN_SWITCHES = {"ask_pass": "--ask-pass", "become_ask_pass": "--ask-become-pass"}
+_PLAYBOOKS = Path(__file__).resolve().parents[3] / "playbooks"
+
+
+def names_of_this_run(task_vars: Mapping[str, Any], role: str, loader: Any) -> Given:
+    read_extra: Any = load_extra_vars
+    extra, command_line = read_extra(loader), vars(context)["CLIARGS"]
+    typed = " ".join(text for text in command_line.get("extra_vars") or () if not text.startswith("@"))
+    # Ansible keeps there the words of -e that are no assignment. Any of them may be a secret.
+    loose = set(re.findall(r"\w+", str(extra.get("_raw_params", ""))))
+    return Given(
+        everywhere=[name for name in task_vars if isinstance(name, str)],
+        extra=[name for name, value in extra.items() if name not in known_names() or value not in (None, "", [])],
+        typed=[name for name in re.findall(r"\w+", typed) if extra.get(name)],
+        unassigned=sorted(loose & known_names() - extra.keys()),
+        for_one_playbook=all(
+            playbook == f"remedy.etcd.{role}" or Path(playbook).resolve() == _PLAYBOOKS / f"{role}.yml"
+            for playbook in command_line.get("args") or [""]
+        ),
+    )
 
 
 def commands_of_this_run(task_vars: Mapping[str, Any], options: Mapping[str, Any], loader: Any) -> Commands:

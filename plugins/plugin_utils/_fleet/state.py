@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from .._base.commands import Commands
+from .._base.tables import some_of
 from .._copies.loss import loss_in
 from .._model.outcome import Result
 
@@ -46,12 +47,24 @@ def before_work(place: Place, looks: Mapping[str, Result]) -> dict[str, Any]:
 def _refusals_to_start(place: Place, looks: Mapping[str, Result]) -> dict[str, str]:
     """For each host that shows it, why no work can start on this cluster."""
     look = looks[place["coordinator"]]
+    if look.get("must_be_one_cluster") and (namesakes := _namesakes(place, looks)):
+        return {
+            place["coordinator"]: f"-e remedy_cluster chooses no cluster: it gives that name to {some_of(namesakes)} "
+            f"too. Nothing was done. For this cluster alone, add --limit {','.join(place['hosts'])}"
+        }
     has_work = "error" not in look or (look["expects_outage"] and look.get("etcd_found", True))
     return {
         host: reason
         for host in place["hosts"]
         if (reason := looks[host].get("bad_variable") or (not has_work and looks[host]["error"]))
     }
+
+
+def _namesakes(place: Place, looks: Mapping[str, Result]) -> list[str]:
+    """The hosts of other clusters that have this one's remedy_cluster."""
+    name = looks[place["coordinator"]]["variables"].get("cluster")
+    others = {host: look for host, look in looks.items() if host not in place["hosts"] and "error" not in look}
+    return [host for host, look in others.items() if name and look["variables"].get("cluster") == name]
 
 
 def failures(place: Place, hostvars: HostVars, play_hosts: Collection[str]) -> dict[str, str]:

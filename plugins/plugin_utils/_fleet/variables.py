@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import difflib
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -51,11 +50,10 @@ def defaults(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name.removeprefix(PREFIX): option["default"] for name, option in options.items() if "default" in option}
 
 
-def unknown_name_warnings(names: Iterable[str]) -> list[str]:
-    known = {name.removeprefix(PREFIX) for name in (*options_of(*_specs()), *OUTSIDE_THE_SPECS)}
-    unknown = sorted({name.removeprefix(PREFIX) for name in names if name.startswith(PREFIX)} - known)
-    return [
-        f"{PREFIX}{name} is not a variable of remedy.etcd, and is ignored. "
-        f"The nearest is {PREFIX}{difflib.get_close_matches(name.lower(), known, n=1, cutoff=0)[0]}."
-        for name in unknown
-    ]
+@functools.cache
+def known_names() -> frozenset[str]:
+    return frozenset({*options_of(*_specs()), *OUTSIDE_THE_SPECS})
+
+
+def roles_that_declare(name: str) -> list[str]:
+    return sorted(role for role, options in _specs().items() if name in options)
