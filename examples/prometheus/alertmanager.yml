@@ -5,7 +5,7 @@ route:
   routes:
     - receiver: remedy-etcd
       matchers: ['alertname =~ "etcd.*"']
-      group_by: [cluster]
+      group_by: [remedy_cluster, cluster]
       group_wait: 10s
       # An alert that still fires causes another run after this time.
       repeat_interval: 4h

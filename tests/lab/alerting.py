@@ -75,7 +75,7 @@ def start_monitoring(sandbox, rulebook, cluster, name, rules):
     webhook["http_config"]["authorization"]["credentials_file"] = str(folder / "token")
     targets = [url.removeprefix("http://") for url in cluster.endpoints]
     watching = {
-        "global": {"scrape_interval": "1s", "evaluation_interval": "1s", "external_labels": {"cluster": name}},
+        "global": {"scrape_interval": "1s", "evaluation_interval": "1s", "external_labels": {"remedy_cluster": name}},
         "rule_files": ["rules.yml"],
         "scrape_configs": [{"job_name": "etcd", "static_configs": [{"targets": targets}]}],
         "alerting": {"alertmanagers": [{"static_configs": [{"targets": [alertmanager]}]}]},

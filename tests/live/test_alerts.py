@@ -81,6 +81,24 @@ def test_an_alert_is_answered_under_the_brief_callback_with_commands_that_outlas
         assert "TASK [" not in rulebook.output
 
 
+@pytest.mark.long
+def test_the_label_that_openshift_allows_and_the_older_one_each_name_a_cluster():
+    labels = [
+        {"remedy_cluster": "a"},
+        {"remedy_cluster": "b"},
+        {"cluster": "c"},
+        {"remedy_cluster": "d", "cluster": "e"},
+    ]
+    alerts = [{"status": "firing", "labels": {"alertname": "etcdNoLeader", **one}} for one in labels]
+    with Sandbox("/tmp") as sandbox, Cluster(1) as cluster:
+        hosts = {host: own for name in "abcde" for host, own in host_of(cluster, name).items()}
+        rulebook = Rulebook(sandbox, {"etcd": {"hosts": hosts}})
+        rulebook.wait_until(lambda: rulebook.post(alerts) == 200, "the webhook")
+        rulebook.wait_until(lambda: "PLAY RECAP" in rulebook.output, "the answer")
+        assert [name for name, _verdict in summaries(rulebook)] == ["a", "b", "c", "d"], rulebook.output
+        assert "An alert has no label" not in rulebook.output
+
+
 def test_the_rulebook_does_not_start_without_a_token():
     with Sandbox("/tmp") as sandbox:
         rulebook = Rulebook(sandbox, {"etcd": {"hosts": {}}}, token=None)

@@ -16,6 +16,14 @@ def test_a_cluster_gets_one_role_for_all_of_its_alerts():
     assert (hosts, warnings) == ({"remediate": ["a1", "a2"], "diagnose": ["b1", "numbered"]}, [])
 
 
+def test_the_label_that_openshift_allows_is_enough_and_wins():
+    alerts = [
+        {"alertname": "etcdNoLeader", "remedy_cluster": "a"},
+        alert("etcdNoLeader", "7") | {"remedy_cluster": "b"},
+    ]
+    assert answer(alerts, CLUSTERS) == ({"remediate": [], "diagnose": ["a1", "a2", "b1"]}, [])
+
+
 @pytest.mark.parametrize("label", ["", "None", "all", "a1", "a,b", "*", "{{ 7 }}", "a\nb"])
 def test_a_label_is_no_pattern_and_no_template(label):
     hosts, (warning,) = answer([alert("etcdDatabaseQuotaLowSpace", label)], CLUSTERS)

@@ -18,9 +18,9 @@ def answer(
     alerts: Sequence[Mapping[str, object]], clusters: Mapping[str, object]
 ) -> tuple[dict[str, list[str]], list[str]]:
     """The hosts for each role, and warnings. `clusters` holds each host's remedy_cluster."""
-    alerted = {str(labels["cluster"]) for labels in alerts}
+    alerted = set(map(_cluster_of, alerts))
     # `remediate` diagnoses too, so one run answers all of a cluster's alerts.
-    treatable = {str(labels["cluster"]) for labels in alerts if labels["alertname"] in _TREATABLE}
+    treatable = {_cluster_of(labels) for labels in alerts if labels["alertname"] in _TREATABLE}
     names = {host: str(name) for host, name in clusters.items() if name}
     hosts = {
         role: [host for host, name in names.items() if name in chosen]
@@ -31,3 +31,8 @@ def answer(
         for name in sorted(alerted - set(names.values()))
     ]
     return hosts, warnings
+
+
+def _cluster_of(labels: Mapping[str, object]) -> str:
+    """OpenShift lets no one set `cluster`, and a hub in front of it may put an id of its own there."""
+    return str(labels.get("remedy_cluster") or labels.get("cluster", ""))
