@@ -7,6 +7,7 @@ import contextlib
 import re
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent import futures
 from concurrent.futures import Future, as_completed
@@ -86,10 +87,17 @@ def observe(connect: Callable[[str], Client], endpoints: list[str], known: list[
     if not complete:
         start(url for member in listing for url in _client_urls(member))
     _require_one_cluster(given, listing)
-    members = []
+    advertisers = Counter(url for member in listing for url in set(_client_urls(member)))
+    listed, members = {int(member["ID"]) for member in listing}, []
     for member in listing:
         advertised = [] if complete else [probes[url].result() for url in _client_urls(member)]
-        members.append({**member, "probe": _best_probe(int(member["ID"]), advertised, given)})
+        # What such an address does, or fails to do, says nothing about this member.
+        own = [
+            probe
+            for probe in advertised
+            if advertisers[probe["endpoint"]] == 1 and _member_id(probe) not in listed - {int(member["ID"])}
+        ]
+        members.append({**member, "probe": _best_probe(int(member["ID"]), advertised, own, given)})
     return {"members": members}
 
 
@@ -191,16 +199,25 @@ def _require_one_cluster(given: list[Reply], listing: list[Reply]) -> None:
         )
 
 
-def _best_probe(member_id: int, advertised: list[Reply], given: list[Reply]) -> dict[str, Any]:
-    """Advertised addresses come first: a given one may be a load balancer."""
+def _best_probe(member_id: int, advertised: list[Reply], own: list[Reply], given: list[Reply]) -> dict[str, Any]:
+    """Advertised addresses come first: a given one may be a load balancer. `own` are those of no other member."""
     for probe in [*advertised, *given]:
         if _member_id(probe) == member_id:
             return probe
-    for probe in advertised:
+    for probe in own:
         if "status" not in probe:
             return probe
+    if own:
+        return {"endpoint": own[0]["endpoint"], "answered_by": _member_id(own[0])}
     if advertised:
-        endpoint = advertised[0]["endpoint"]
-        error = f"{endpoint} is answered by another member; list every endpoint"
-        return {"endpoint": endpoint, "error": error, "answered_by": _member_id(advertised[0])}
+        address, failure = advertised[0]["endpoint"], advertised[0].get("error")
+        cause = f"is another member's too, and fails: {failure}" if failure else "leads to another member from here"
+        error = f"its address {address} {cause}; give an endpoint for each member, through tunnels if need be"
+        flags = {"lasting": advertised[0].get("lasting", True), "hidden": True}
+        return {
+            "endpoint": None,
+            "error": error,
+            "gateway_unavailable": advertised[0].get("gateway_unavailable"),
+            **flags,
+        }
     return {"endpoint": None, "error": "it has been added but has not started"}

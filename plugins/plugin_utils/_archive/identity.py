@@ -64,7 +64,10 @@ def identity_of(etcd: Etcd, cluster: Cluster) -> Identity:
     route = etcd.route
     fields = ("id", "name", "peer_urls", "client_urls", "is_learner")
     members = [{field: member.as_result()[field] for field in fields} for member in cluster.members]
-    on_loopback = all(is_loopback(url) for member in cluster.members for url in member.client_urls)
+    urls = [url for member in cluster.members for url in member.client_urls]
+    # Members on several hosts can all have loopback for clients, as on k0s. That is one cluster from each host.
+    urls += [url for member in cluster.members for url in member.peer_urls if len(cluster.members) > 1]
+    on_loopback = all(map(is_loopback, urls))
     return Identity(
         cluster.id,
         members,

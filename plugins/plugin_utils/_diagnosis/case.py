@@ -83,6 +83,8 @@ class Case:
 
     @property
     def all_answer(self) -> bool:
+        if self.seen.live:
+            return bool(self.members) and all(member.reachable for member in self.members)
         return bool(self.answering) and not any(member.reachable is False for member in self.members)
 
     def name_of(self, member_id: str) -> str:

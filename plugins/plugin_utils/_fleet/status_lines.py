@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...module_utils._quantities import format_size
-from .._base.tables import size_cell, table
+from .._base.tables import listed, size_cell, table
 from .._model.outcome import Result
 
 
@@ -12,10 +12,18 @@ def health_verdict(status: Result) -> str:
         return "NOT HEALTHY. Quorum is lost, so nothing can be written."
     if status.get("diverged"):
         return "NOT HEALTHY. Its members do not hold the same data."
+    if (hidden := hidden_members(status)) and not status["problems"]:
+        return f"HEALTH UNKNOWN. It has quorum, but {listed(hidden)} cannot be seen from here."
+    if hidden:
+        return f"NOT HEALTHY. It has quorum, and {listed(hidden)} cannot be seen from here."
     tolerance = status["fault_tolerance"]
     margin = f"It can lose {tolerance} more member{'s' * (tolerance > 1)}."
     health = "Healthy" if status["healthy"] else "NOT HEALTHY"
     return f"{health}. {margin if tolerance else 'If one more member fails, it stops.'}"
+
+
+def hidden_members(status: Result) -> list[str]:
+    return [member["name"] for member in status["members"] if member.get("hidden")]
 
 
 def member_table(status: Result) -> list[str]:
@@ -39,7 +47,7 @@ def member_table(status: Result) -> list[str]:
 
 def _role(member: Result) -> str:
     if not member["reachable"]:
-        return "DOWN"
+        return "not seen" if member.get("hidden") else "DOWN"
     return "leader" if member["is_leader"] else "learner" if member["is_learner"] else "follower"
 
 

@@ -41,6 +41,8 @@ class Member:
     is_stopped: bool = False
     # Its address is answered by a member of another cluster.
     is_stranger: bool = False
+    # It has no address of its own from here, as on k0s, where each advertises 127.0.0.1. It may be well.
+    is_hidden: bool = False
     leader_id: str | None = None
     version: str = ""
     revision: int = 0
@@ -96,6 +98,8 @@ class Member:
             "peer_urls": list(self.peer_urls),
             "client_urls": list(self.client_urls),
             "reachable": self.reachable,
+            "serves_reads": self.serves_reads,
+            "hidden": self.is_hidden,
             "is_leader": self.is_leader,
             "is_learner": self.is_learner,
             **(measured if self.reachable else dict.fromkeys(measured)),
@@ -167,18 +171,15 @@ def parse_cluster(observation: dict[str, Any]) -> Cluster:
     probes = [entry["probe"] for entry in observation["members"]]
     ids = [int(probe["status"]["header"]["cluster_id"]) for probe in probes if "status" in probe]
     locks = [probe["lock"] for probe in probes if probe.get("lock") is not None]
-    listed = {int(entry["ID"]) for entry in observation["members"]}
-    members = sorted(
-        (_parse_member(entry, listed) for entry in observation["members"]), key=lambda member: (member.name, member.id)
-    )
+    members = sorted(map(_parse_member, observation["members"]), key=lambda member: (member.name, member.id))
     return Cluster(f"{ids[0]:x}" if ids else "", tuple(members), parse_claim(locks[0]) if locks else None)
 
 
-def _parse_member(entry: dict[str, Any], listed: set[int]) -> Member:
+def _parse_member(entry: dict[str, Any]) -> Member:
     probe = entry["probe"]
     status, metrics = probe.get("status", {}), probe.get("metrics", {})
     member_id = f"{int(entry['ID']):x}"
-    is_stranger = "answered_by" in probe and probe["answered_by"] not in listed
+    is_stranger = "answered_by" in probe
     quota = int(metrics.get("quota") or status.get("dbSizeQuota", 0))
 
     def metric(name: str, kind: type) -> Any:
@@ -196,6 +197,7 @@ def _parse_member(entry: dict[str, Any], listed: set[int]) -> Member:
         problem=_STRANGER.format(probe["endpoint"]) if is_stranger else probe.get("error", ""),
         problem_is_lasting=bool(probe.get("lasting")),
         is_stranger=is_stranger,
+        is_hidden=bool(probe.get("hidden")),
         is_stopped=bool(probe.get("refused")),
         leader_id=f"{int(status['leader']):x}" if status.get("leader") else None,
         version=status.get("version", ""),

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from .._base.tables import listed
 from .._copies.loss import loss_in, table_of
-from .._fleet.status_lines import health_verdict, member_table
+from .._fleet.status_lines import health_verdict, hidden_members, member_table
 from .._model.outcome import ClusterRun, Outcome, Result
+from .together import seen_together
 
 _BACK_UP = "Take a backup with the playbook remedy.etcd.backup."
 
 
 def outcome(run: ClusterRun) -> Outcome:
     status = next((result for result in run.results if not result.get("failed")), run.status)
+    status = seen_together(status, run.looks)
     healthy, required = status["healthy"], run.variables["status_require_healthy"]
     if loss := loss_in(run.looks):
         verdict = f"NOT HEALTHY. {loss.summary}"
@@ -29,8 +32,14 @@ def outcome(run: ClusterRun) -> Outcome:
         done=[*_agreement(status), *filter(None, [certificate, backup])],
         next_steps=next_steps,
         needs_attention=bool(next_steps),
-        failure=f"The cluster is not healthy: {'; '.join(status['problems'])}." if required and not healthy else "",
+        failure=_failure(status) if required and not healthy else "",
     )
+
+
+def _failure(status: Result) -> str:
+    if status["problems"]:
+        return f"The cluster is not healthy: {'; '.join(status['problems'])}."
+    return "The cluster is not shown to be healthy."
 
 
 def _certificate(run: ClusterRun) -> tuple[str, str]:
@@ -73,6 +82,8 @@ def _agreement(status: Result) -> list[str]:
 def _next_step(run: ClusterRun, status: Result) -> str:
     if not status["has_quorum"]:
         return "Start the members that are down. If they are lost for good, use the playbook remedy.etcd.restore."
+    if not status["problems"] and (hidden := hidden_members(status)):
+        return f"Run this with the hosts of {listed(hidden)} in the play, or give remedy_endpoints for every member."
     if status.get("diverged"):
         name = status["diverged"][0]
         hosts = (host for host, look in run.looks.items() if (look.get("discovery") or {}).get("member") == name)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ....module_utils._errors import CertificateExpiredError, QuorumLostError, RemedyError, TransientError
@@ -52,6 +52,7 @@ class LiveLook:
             self._note_members(cluster, founders & _founders(cluster))
         hosts = HostLook(self._seen, self._since)
         hosts.take(gathered or [])
+        self._note_hidden(cluster.members if cluster else ())
         if etcd and isinstance(etcd.route, HostRoute):
             hosts.ask(etcd.route, cluster)
             kube = kube or _own_api(etcd.route)
@@ -113,7 +114,7 @@ class LiveLook:
         self._seen.alarms = [
             (alarm.type, cluster.name_of(alarm.member_id) if alarm.member_id else "") for alarm in cluster.alarms
         ]
-        for member in cluster.members:
+        for member in (member for member in cluster.members if not member.is_hidden):
             obstacle, problem = gate.member_obstacle(cluster, member), Place(quote=printable(member.problem))
             self._seen.readings.append(_reading(member, obstacle))
             if member.is_stranger:
@@ -125,6 +126,15 @@ class LiveLook:
                 self._seen.events.append(Event("bad_certificate", problem, member.name, time.time()))
             elif member.reachable and member.leader_id and obstacle:
                 self._seen.cannot_tell(f"Whether this passes: {obstacle}.")
+
+    def _note_hidden(self, members: Sequence[Member]) -> None:
+        """Only its own host can tell whether such a member is down."""
+        for member in (member for member in members if member.is_hidden):
+            if member.name in self._seen.stopped:
+                self._seen.readings.append(_reading(member, f"{member.name} is not running on its host"))
+            else:
+                self._seen.readings.append(Reading(member.name, Place(), member.id))
+                self._seen.cannot_tell(f"The state of {member.name}: {member.problem}.")
 
     def _find_what_fills(self, etcd: Etcd, cluster: Cluster) -> None:
         """It costs a snapshot, so only when the answer is needed."""
