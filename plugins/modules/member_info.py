@@ -115,6 +115,11 @@ members:
     peer_urls: {description: Its advertised peer URLs., type: list, elements: str}
     client_urls: {description: Its advertised client URLs., type: list, elements: str}
     reachable: {description: Whether it answered., type: bool}
+    serves_reads: {description: Whether it served a linearizable read., type: bool, version_added: 2.0.0}
+    hidden:
+      description: Whether its address is another member's from here, so that nothing is known of it.
+      type: bool
+      version_added: 2.0.0
     is_leader: {description: Whether it leads., type: bool}
     is_learner: {description: Whether it is a learner., type: bool}
     version: {description: Its etcd version., type: str}
@@ -144,13 +149,13 @@ discovery:
     member: {description: The member's name., type: str}
     member_id: {description: Its id., type: str}
     platform:
-      description: V(kubeadm), V(kubespray), V(systemd), V(openshift), V(k3s), V(rke2) or V(unmanaged).
+      description: V(kubeadm), V(kubespray), V(systemd), V(openshift), V(k3s), V(rke2), V(k0s) or V(unmanaged).
       type: str
     variant:
       description: V(kubespray), V(docker), V(fencing) or V(container), where that refines the platform.
       type: str
     runs_under:
-      description: V(systemd), V(kubelet), V(k3s), V(container) or V(process).
+      description: V(systemd), V(kubelet), V(k3s), V(k0s), V(container) or V(process).
       type: str
     unit: {description: The systemd unit that runs it or its kubelet., type: str}
     manifest: {description: Its static pod manifest., type: str}

@@ -2,6 +2,9 @@
 
 import ast
 import shlex
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -79,10 +82,23 @@ def test_an_unknown_platform_allows_no_change(member):
     assert platform_of(member).allows == {Task.SNAPSHOT}
 
 
+def test_a_new_task_is_allowed_nowhere_until_it_is_listed(tmp_path):
+    for package in ("plugin_utils/_platforms", "plugin_utils/_model", "module_utils"):
+        shutil.copytree(PLUGINS / package, tmp_path / "plugins" / package)
+    record = tmp_path / "plugins/plugin_utils/_platforms/record.py"
+    record.write_text(record.read_text().replace("    SNAPSHOT = ", '    NEW = "do something new"\n    SNAPSHOT = '))
+    script = (
+        "from plugins.plugin_utils._platforms import record, registry\n"
+        "print([one.title for one in registry.PLATFORMS if one.may(record.Task.NEW)])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) == "[]\n"
+
+
 def test_commands_have_the_paths_and_names_filled_in_and_quoted():
     member = {"platform": "k3s", "member": "cp-1-0123abcd", "data_dir": "/big disk/server/db/etcd"}
-    commands = advice.makers_way(member, Task.RESTORE, file="/tmp/a {b}; c").split("`")[1::2]
-    reset = ["k3s", "server", "--data-dir=/big disk", "--cluster-reset", "--cluster-reset-restore-path=/tmp/a {b}; c"]
+    commands = advice.makers_way(member, Task.RESTORE, file="/tmp/a {b}; c.db").split("`")[1::2]
+    reset = ["k3s", "server", "--data-dir=/big disk", "--cluster-reset"]
+    reset += ["--cluster-reset-restore-path=/tmp/a {b}; c.db", "--etcd-s3=false"]
     assert reset in map(shlex.split, commands)
     assert "`kubectl delete node cp-1`" in advice.makers_way(member, Task.REPLACE_MEMBER)
     quota = {"quota-backend-bytes": str(12 * 2**30)}

@@ -12,6 +12,7 @@ from typing import Any
 from .._errors import RemedyError
 from .._jobs import journal
 from .._wire import repeatable, served_by
+from .k0s import k0s_folder
 from .processes import Process, find_processes, mounts, read_text, read_unit, shares_namespace, unit_names
 from .rancher import etcd_folder
 
@@ -41,6 +42,7 @@ def survey() -> dict[str, Any]:
             for found in map(etcd_folder, ("k3s", "rke2"))
             if found
         ],
+        "k0s_layout": k0s_folder(servers),
         "kubernetes_files": kubernetes_files(),
         "health_certificates": glob.glob("/etc/kubernetes/*/etcd/healthcheck-client.key"),
         "apiservers": [process.flag("etcd-servers") for process in apiservers],

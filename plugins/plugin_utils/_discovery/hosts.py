@@ -19,6 +19,7 @@ Survey = dict[str, Any]
 
 def installations(survey: Survey) -> list[Installation]:
     found = [*map(_from_rancher, survey["rancher"]), *_from_manifests(survey)]
+    k0s = _from_k0s(survey["k0s_layout"]) if survey.get("k0s_layout") else None
     units = {unit["main_pid"]: unit for unit in survey["units"] if unit["main_pid"]}
     # The main process of such a unit is the container runtime's client, not etcd.
     wrapped = [_from_launch(unit, unit) for unit in units.values() if unit["wraps_container"]]
@@ -27,6 +28,11 @@ def installations(survey: Survey) -> list[Installation]:
     for process in survey["processes"]:
         # The processes are listed before the units, and a job can stop the service in between.
         running = _from_launch(process, units.get(process["pid"]) or stopped.pop(process["unit"], None))
+        if k0s and _is_process_of(running, k0s):
+            # k0s passes every setting as a flag, so the process knows better than the layout.
+            k0s.pid, k0s.tools = running.pid, running.tools
+            k0s.settings |= running.settings
+            continue
         declared = next((known for known in found if _is_process_of(running, known)), None)
         if declared is None:
             found.append(running)
@@ -36,6 +42,8 @@ def installations(survey: Survey) -> list[Installation]:
             declared.volumes = running.volumes
         # What a start-up script computes shows only in the process.
         declared.settings = {**running.settings, **declared.settings}
+    if k0s and (k0s.pid or survey["k0s_layout"]["enabled"] or not (found or stopped)):
+        found.append(k0s)
     # A stopped service still counts, or its neighbour would be picked in its place.
     found += [_from_launch(unit, unit) for unit in stopped.values() if unit["enabled"] or not found]
     if not found and survey["privileged"]:
@@ -108,6 +116,28 @@ def _from_rancher(layout: dict[str, Any]) -> Installation:
     )
     read_liveness_probe(load_mapping(layout["pod"]), installation)
     return installation
+
+
+def _from_k0s(layout: dict[str, Any]) -> Installation:
+    home, source = layout["home"], "k0s's layout"
+    pki, platform = f"{home}/pki", recognise(Evidence(distribution="k0s")) or UNMANAGED
+    defaults = {
+        "name": layout["hostname"],
+        "data-dir": f"{home}/etcd",
+        "listen-client-urls": "https://127.0.0.1:2379",
+        "trusted-ca-file": f"{pki}/etcd/ca.crt",
+        "cert-file": f"{pki}/etcd/server.crt",
+        "peer-cert-file": f"{pki}/etcd/peer.crt",
+    }
+    client = {"client_cert": f"{pki}/apiserver-etcd-client.crt", "client_key": f"{pki}/apiserver-etcd-client.key"}
+    return Installation(
+        platform=platform.name,
+        runs_under=platform.name,
+        origin=home,
+        unit=platform.unit,
+        settings={key: Setting(value, "default", source) for key, value in defaults.items()},
+        client={key: Setting(path, "default", source) for key, path in client.items()},
+    )
 
 
 def _from_launch(launch: dict[str, Any], unit: dict[str, Any] | None) -> Installation:

@@ -26,7 +26,7 @@ class Setting:
 class Installation:
     # With `variant`, this names a record of _platforms. Ask that record; never compare these.
     platform: str
-    # systemd, kubelet, k3s, container or process.
+    # systemd, kubelet, k3s, k0s, container or process.
     runs_under: str
     origin: str
     variant: str = ""

@@ -13,6 +13,7 @@ from ...module_utils._quantities import GIB
 from .._model.installation import Installation
 from .record import Task
 from .registry import Described, platform_of
+from .snapshots import snapshot_words
 
 # etcd's flags and their new values. None removes one.
 Settings = Mapping[str, str | None]
@@ -29,7 +30,10 @@ def require(member: Described, task: Task, file: str = "", member_id: str = "", 
 def makers_way(
     member: Described, task: Task, file: str = "", member_id: str = "", values: Settings | None = None
 ) -> str:
-    """Whole sentences, or nothing if there is no such way. What is not known stays a word in capitals."""
+    """Whole sentences, or nothing if there is no such way. What is not known stays a word in capitals.
+
+    `file` is what the user wants to restore from, on the controller.
+    """
     platform, facts, values = platform_of(member), _facts(member), values or {}
     general = platform.commands.get(task, "")
     templates = [platform.setting_commands.get(flag, general) for flag in values] or [general]
@@ -37,7 +41,8 @@ def makers_way(
     home = data_dir.removesuffix("/server/db/etcd") if data_dir.endswith("/server/db/etcd") else platform.home
     changes = [f"remove {flag}" if value is None else f"set {flag}={value}" for flag, value in values.items()]
     return " ".join(dict.fromkeys(templates)).format(
-        file=shlex.quote(file or "FILE"),
+        **snapshot_words(file),
+        data_dir=shlex.quote(data_dir or "DATA_DIR"),
         member_id=member_id or facts.get("member_id") or "ID",
         node=shlex.quote(node_name(member) or "NODE"),
         unit=shlex.quote(facts.get("unit") or "UNIT"),

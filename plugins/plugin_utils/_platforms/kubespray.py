@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from .kubeadm import KUBEADM
-from .record import HOST_TASKS, Evidence, Platform, Task
+from .record import HOST_TASKS, Evidence, Platform, Task, steps
 
 _ENVIRONMENT_FILES = {"/etc/etcd.env", "/etc/etcd-events.env"}
 # Many who run kubeadm by hand keep a kubeadm-config.yaml there too, so that file alone proves nothing.
@@ -63,13 +63,20 @@ def _has_environment_file(seen: Evidence) -> bool:
 
 
 _RENEW = "With kubespray, run `ansible-playbook -i INVENTORY cluster.yml --tags=etcd -e force_etcd_cert_refresh=true`."
-_RECOVER = "With the lost hosts in the group broken_etcd, run `ansible-playbook -i INVENTORY recover-control-plane.yml"
+_DELETES = "kubespray's playbook acts once quorum is lost. It deletes the first etcd host's data before it restores."
+_PREPARE = (
+    "In its inventory, put a surviving host first in the groups etcd and kube_control_plane. Put the lost hosts in "
+    "broken_etcd, each with its etcd_member_name.",
+    "On that first host, keep a copy: `cp -aT {data_dir} {data_dir}.kept`.",
+)
+_RECOVER = "Run `ansible-playbook -i INVENTORY recover-control-plane.yml --limit etcd,kube_control_plane"
 
 KUBESPRAY_HOST = Platform(
     name="kubespray",
     title="kubespray",
     matches=lambda seen: seen.runs_under == "systemd" and _has_environment_file(seen),
     allows=HOST_TASKS,
+    allows_removal=True,
     reason="kubespray issues them, from the CA on its first etcd host",
     commands={Task.RENEW_CERTIFICATES: _RENEW},
     settings_warning=_environment_warning,
@@ -84,9 +91,14 @@ KUBESPRAY_DOCKER = replace(
     commands={
         Task.RESTART: "Run `systemctl restart {unit}`, on one host at a time.",
         Task.CHANGE_SETTINGS: "{warning} Then run `ansible-playbook -i INVENTORY cluster.yml --tags=etcd`.",
-        Task.REPLACE_MEMBER: "With kubespray, run remove-node.yml with `-e node=NODE`, then cluster.yml.",
-        Task.RESTORE: _RECOVER + " -e etcd_snapshot={file}`.",
-        Task.RECOVER_QUORUM: _RECOVER + "`.",
+        Task.REPLACE_MEMBER: (
+            "With kubespray, run remove-node.yml with `-e node=HOST`, which wipes that host, then follow its guide "
+            "to adding an etcd node."
+        ),
+        Task.RESTORE: steps(_DELETES, "{provide}", *_PREPARE, _RECOVER + " -e {file_variable}`."),
+        Task.RECOVER_QUORUM: steps(
+            f"{_DELETES} That host's etcd must be running, and have the newest data.", *_PREPARE, _RECOVER + "`."
+        ),
         Task.RENEW_CERTIFICATES: _RENEW,
     },
 )

@@ -5,11 +5,27 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ...module_utils._quantities import GIB
-from .record import Platform, Task
+from .record import Platform, Task, steps
 
 _NAMESPACE = "openshift-etcd"
 _SPEED = "Run the timing playbook with a kubeconfig: it sets controlPlaneHardwareSpeed on etcd/cluster."
-_BACKUP = "As root on a control-plane node, run `/usr/local/bin/cluster-backup.sh DIR`."
+_BACKUP = (
+    "As root on a control-plane node, run `/usr/local/bin/cluster-backup.sh DIR`. It adds "
+    "static_kuberesources*.tar.gz, which OpenShift's restore needs and this collection's backups lack."
+)
+_OVERRIDE = """`oc patch etcd/cluster --type=merge -p '{{{{"spec": {{{{"unsupportedConfigOverrides": {}}}}}}}}}'`"""
+_RESTORE = steps(
+    "Use only a folder that cluster-backup.sh wrote. This collection's backups lack static_kuberesources*.tar.gz, "
+    "and OpenShift's script moves etcd's data away before it opens that file. As root:",
+    "Copy the folder to one control-plane node. Go on only if "
+    "`ls DIR/snapshot*.db DIR/static_kuberesources*.tar.gz` finds both.",
+    "On every control-plane node, run `/usr/local/bin/disable-etcd.sh`. Before 4.18, follow that release's procedure.",
+    "On the one node, run `/usr/local/bin/cluster-restore.sh DIR`.",
+    "When the API answers, turn the quorum guard off: "
+    + _OVERRIDE.format('{{"useUnsupportedUnsafeNonHANonProductionUnstableEtcd": true}}')
+    + ".",
+    f"After `oc adm wait-for-stable-cluster`, turn it on again: {_OVERRIDE.format('null')}.",
+)
 
 
 def _pod_writer(namespace: str, _path: str, _images: str) -> str | None:
@@ -36,14 +52,11 @@ OPENSHIFT = Platform(
             "Follow OpenShift's procedure for replacing an unhealthy etcd member. One of its steps is "
             "`oc rsh -n openshift-etcd HEALTHY_POD etcdctl member remove {member_id}`."
         ),
-        Task.RESTORE: (
-            "As root on one control-plane node, run `/usr/local/bin/cluster-restore.sh DIR`, with a folder that "
-            "cluster-backup.sh wrote."
-        ),
+        Task.RESTORE: _RESTORE,
         Task.RECOVER_QUORUM: "From 4.18, run `/usr/local/bin/quorum-restore.sh` as root on one surviving node.",
         Task.RENEW_CERTIFICATES: (
             "It renews them by itself. To force that, run "
-            "`oc delete secret -n openshift-etcd etcd-peer-{node} etcd-serving-{node}`."
+            "`oc delete secret -n openshift-etcd etcd-peer-{node}`, or the same for etcd-serving-{node}."
         ),
     },
     setting_commands={

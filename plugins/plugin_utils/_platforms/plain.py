@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
-from .record import HOST_TASKS, Platform, Task
+from .record import HOST_TASKS, Platform, Task, steps
 
 _RENEW = "Replace the files with the tool that issued them. etcd reads them at each new connection."
-_RESTORE = (
-    "Stop every member. For each, run `etcdutl snapshot restore {file} --bump-revision=1000000000 --mark-compacted` "
-    "with its --name, --initial-cluster, --initial-advertise-peer-urls and a new --data-dir, and start it on that."
+_RESTORE = steps(
+    "etcdutl takes a plain snapshot on each member's node.",
+    "For each member: {provide_on_node}",
+    "Stop every member.",
+    "For each, run `etcdutl snapshot restore {file_on_node} --bump-revision=1000000000 --mark-compacted` with its "
+    "--name, --initial-cluster, --initial-advertise-peer-urls and a new --data-dir, and start it on that.",
+)
+_RECOVER = steps(
+    "By hand:",
+    "Stop every member, and keep a copy of each data directory.",
+    "Start the one with the newest data once with --force-new-cluster.",
+    "Add each other with `etcdctl member add`, on an empty directory. On their old data they are a second cluster.",
 )
 _BY_HAND = {
     Task.CHANGE_SETTINGS: "Where it is started, {changes}. Then restart one member at a time.",
@@ -16,7 +25,7 @@ _BY_HAND = {
         "with the variables that the latter prints."
     ),
     Task.RESTORE: _RESTORE,
-    Task.RECOVER_QUORUM: "Stop every member, and start the one with the newest data once with --force-new-cluster.",
+    Task.RECOVER_QUORUM: _RECOVER,
     Task.RENEW_CERTIFICATES: _RENEW,
 }
 
@@ -25,6 +34,7 @@ SYSTEMD = Platform(
     title="a systemd service",
     matches=lambda seen: seen.runs_under == "systemd",
     allows=HOST_TASKS,
+    allows_removal=True,
     reason="their issuer is not known",
     commands={Task.RENEW_CERTIFICATES: _RENEW},
 )
@@ -34,6 +44,7 @@ CONTAINER = Platform(
     title="a container",
     matches=lambda seen: seen.runs_under == "container",
     allows=frozenset({Task.SNAPSHOT}),
+    allows_removal=True,
     reason="it runs in a container, and is neither a systemd service's main process nor a kubeadm static pod",
     commands={**_BY_HAND, Task.RESTART: "Run `docker restart NAME` or `podman restart NAME`, on one host at a time."},
 )
@@ -42,6 +53,7 @@ UNMANAGED = Platform(
     title="a plain process",
     matches=lambda seen: seen.runs_under == "process",
     allows=frozenset({Task.SNAPSHOT}),
+    allows_removal=True,
     reason="it is neither a systemd service's main process nor a kubeadm static pod",
     commands={**_BY_HAND, Task.RESTART: "Restart it the way it was started, one member at a time."},
 )

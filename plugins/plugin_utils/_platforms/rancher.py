@@ -4,13 +4,28 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from .record import Platform, Task
+from .record import Platform, Task, steps
 
 
 def _distribution(name: str, title: str, unit: str, stop: str, reason: str) -> Platform:
     start = f"`systemctl start {unit}`"
-    reset = f"Run {stop} on every server. On one, run `{name} server{{home_flag}} --cluster-reset"
-    rejoin = f"`, then {start}. On the others, move {{home}}/server/db away and start them."
+    config = f"/etc/rancher/{name}/config.yaml"
+    # The server's own snapshots are in that folder, so it is never deleted.
+    set_aside = "`mv -T {home}/server/db {home}/server/db.old`"
+    settings = f"Under etcd-arg in {config}, {{changes}}. Then run `systemctl restart {unit}`, on one server at a time."
+
+    def reset(flags: str = "") -> list[str]:
+        return [
+            f"Run {stop} on every server.",
+            f"On the chosen one, remove `server:` from {config} and its drop-ins, and any --server or "
+            f"{name.upper()}_URL from its unit. The reset is refused otherwise.",
+            f"There, run `{name} server{{home_flag}} --cluster-reset{flags}`, with the unit's other arguments. "
+            f"On a new host, add the cluster's --token. When it has ended, run {start}.",
+            f"On every other server, the original first one too, set `server:` in {config} to the chosen one's URL. "
+            "Without that, it founds an empty cluster of its own.",
+            f"On those, one at a time, run {set_aside} and {start}.",
+        ]
+
     return Platform(
         name=name,
         title=title,
@@ -19,21 +34,28 @@ def _distribution(name: str, title: str, unit: str, stop: str, reason: str) -> P
         reason=reason,
         commands={
             Task.SNAPSHOT: f"Run `{name} etcd-snapshot save{{home_flag}}` on a server.",
-            Task.RESTART: f"Run {stop}, then {start}, on one server at a time.",
-            Task.CHANGE_SETTINGS: (
-                f"Under etcd-arg in /etc/rancher/{name}/config.yaml, {{changes}}. "
-                f"Then run `systemctl restart {unit}`, on one server at a time."
+            Task.RESTART: (
+                f"Run {stop}, then {start}, on one server at a time. "
+                "Not under a CORRUPT alarm: older releases clear every alarm when they start."
             ),
+            Task.CHANGE_SETTINGS: settings,
             Task.REPLACE_MEMBER: (
-                f"Run `kubectl delete node {{node}}`. On that node, run {stop}, move {{home}}/server/db away, "
-                f"and check that config.yaml has `server:`, or it founds a new cluster. Then run {start}."
+                f"Run `kubectl delete node {{node}}`. On that node, run {stop} and {set_aside}. Set `server:` in "
+                f"{config} to another server's URL, or it founds a new cluster. Then run {start}."
             ),
-            Task.RESTORE: f"{reset} --cluster-reset-restore-path={{file}}{rejoin}",
-            Task.RECOVER_QUORUM: f"{reset}{rejoin}",
+            Task.RESTORE: steps(
+                f"{title} restores from a plain snapshot on one server.",
+                "Choose a server. {provide_on_node}",
+                *reset(" --cluster-reset-restore-path={file_on_node} --etcd-s3=false"),
+            ),
+            Task.RECOVER_QUORUM: steps("Choose the server with the newest data.", *reset()),
             Task.RENEW_CERTIFICATES: (
                 f"On one server at a time, run `systemctl stop {unit}`, "
-                f"`{name} certificate rotate{{home_flag}} --service etcd` and {start}."
+                f"`{name} certificate rotate{{home_flag}} --service etcd` and {start}. That does not renew the CA."
             ),
+        },
+        setting_commands={
+            "auto-compaction-retention": f"{settings} Give it a unit: a bare number keeps etcd from starting."
         },
         unit=unit,
         home=f"/var/lib/rancher/{name}",

@@ -25,7 +25,24 @@ class Task(enum.Enum):
 
 
 # What needs no more than stopping and starting the member, editing its files, and a firewall rule.
-HOST_TASKS = frozenset(Task) - {Task.RENEW_CERTIFICATES}
+# Each is named, so that a new task is refused until someone has judged it for these platforms.
+HOST_TASKS = frozenset(
+    {
+        Task.SNAPSHOT,
+        Task.RESTART,
+        Task.DETOUR,
+        Task.CHANGE_SETTINGS,
+        Task.MOVE_DATA,
+        Task.REPLACE_MEMBER,
+        Task.RESTORE,
+        Task.RECOVER_QUORUM,
+    }
+)
+
+
+def steps(opening: str, *sentences: str) -> str:
+    """A procedure whose order matters, one step on a line."""
+    return "\n".join([opening, *(f"{number}. {text}" for number, text in enumerate(sentences, 1))])
 
 
 @dataclass(frozen=True)
@@ -56,6 +73,8 @@ class Platform:
     # An allow-list: every other task is refused, for this reason.
     allows: frozenset[Task] = frozenset()
     reason: str = ""
+    # Nothing but etcd keeps the member list, so a member may be removed through etcd's API.
+    allows_removal: bool = False
     # The maker's own way, as templates. `advice.makers_way` fills them in.
     commands: Mapping[Task, str] = field(default_factory=dict)
     # The maker's way for single settings, where it differs from that of CHANGE_SETTINGS.

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from .._model.installation import Installation
+from .k0s import K0S
 from .kubeadm import KUBEADM
 from .kubespray import KUBESPRAY_DOCKER, KUBESPRAY_HOST, KUBESPRAY_KUBEADM
 from .openshift import OPENSHIFT, OPENSHIFT_FENCING
@@ -21,6 +22,7 @@ Described = Installation | Mapping[str, Any]
 PLATFORMS = (
     K3S,
     RKE2,
+    K0S,
     TALOS,
     OPENSHIFT,
     OPENSHIFT_FENCING,

@@ -66,10 +66,7 @@ class Removal(Rolling[Departure]):
     def check(self, cluster: Cluster, step: Departure) -> None:
         # Where an operator or a distribution keeps the member list, it has to make the change.
         for installation in self.etcd.route.installations():
-            platform = platform_of(installation)
-            if any(map(installation.runs, cluster.members)) and (
-                platform.has_etcd_operator or platform.has_own_kubeconfig
-            ):
+            if any(map(installation.runs, cluster.members)) and not platform_of(installation).allows_removal:
                 require(installation.as_result() | {"member": step.member}, Task.REPLACE_MEMBER, member_id=self._name)
         if not self._discard_data:
             self._require_expendable(cluster, step.leaving)
