@@ -6,6 +6,7 @@ action_groups:
     - _backup_files
     - _fail
     - _locate
+    - _logs
     - _rejoin
     - _renew
     - _restore

@@ -15,6 +15,7 @@ from ..plugin_utils._action import EtcdAction
 from ..plugin_utils._archive.catalogue import Backup, backups_in, last_backup, last_backup_of_members
 from ..plugin_utils._archive.identity import identity_of
 from ..plugin_utils._base.libraries import require
+from ..plugin_utils._base.misplaced import refuse_misplaced
 from ..plugin_utils._certificates.listing import list_certificates
 from ..plugin_utils._certificates.model import WARNING_DAYS
 from ..plugin_utils._fleet import names, variables
@@ -65,6 +66,7 @@ class ActionModule(EtcdAction):
             if refusal:
                 raise RemedyError(refusal)
             given = {name: self._templar.template(self.task_vars[name]) for name in options if name in self.task_vars}
+            refuse_misplaced(given)
             result["variables"] = variables.validated(options, given)
             if folder := result["variables"].get("metrics_dir"):
                 require_writable(folder)

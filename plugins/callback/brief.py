@@ -28,28 +28,38 @@ _Base: Any = CallbackBase
 _settings: Any = constants
 
 
+def _parts(result: Any) -> tuple[Any, Any, Any]:
+    """The host, the task and what it returned. They have public names only since ansible-core 2.19."""
+    if hasattr(result, "result"):
+        return result.host, result.task, result.result
+    return result._host, result._task, result._result
+
+
 class CallbackModule(_Base):  # type: ignore[misc]
     CALLBACK_VERSION = 2.0
     CALLBACK_TYPE = "stdout"
     CALLBACK_NAME = "remedy.etcd.brief"
 
     def v2_runner_on_ok(self, result: Any) -> None:
-        self._handle_warnings(result._result)
-        if result._task.action.rpartition(".")[2] == "debug" and "results" not in result._result:
-            message = result._result.get("msg") or self._dump_results(result._result)
+        host, task, returned = _parts(result)
+        self._handle_warnings(returned)
+        if task.action.rpartition(".")[2] == "debug" and "results" not in returned:
+            message = returned.get("msg") or self._dump_results(returned)
             for line in message if isinstance(message, list) else [message]:
-                self._display.display(f"  [{result._host.name}] {line}")
+                self._display.display(f"  [{host.name}] {line}")
 
     v2_runner_item_on_ok = v2_runner_on_ok
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
-        self._handle_warnings(result._result)
+        _host, task, returned = _parts(result)
+        self._handle_warnings(returned)
         # That task only repeats the summary.
-        if not ignore_errors and result._task.action != "remedy.etcd._fail":
-            self._show_failure(result, f"{result._task.name or result._task.action} failed")
+        if not ignore_errors and task.action != "remedy.etcd._fail":
+            self._show_failure(result, f"{task.name or task.action} failed")
 
     def v2_runner_item_on_failed(self, result: Any) -> None:
-        self.v2_runner_on_failed(result, result._task.ignore_errors)
+        _host, task, _returned = _parts(result)
+        self.v2_runner_on_failed(result, task.ignore_errors)
 
     def v2_runner_on_unreachable(self, result: Any) -> None:
         self._show_failure(result, "unreachable")
@@ -58,9 +68,11 @@ class CallbackModule(_Base):  # type: ignore[misc]
         self._display.warning("No host matched, so nothing was done.")
 
     def v2_on_file_diff(self, result: Any) -> None:
-        if result._result.get("changed") and (diff := self._get_diff(result._result.get("diff") or [])):
+        _host, _task, returned = _parts(result)
+        if returned.get("changed") and (diff := self._get_diff(returned.get("diff") or [])):
             self._display.display(diff)
 
     def _show_failure(self, result: Any, what: str) -> None:
-        reason = result._result.get("msg") or self._dump_results(result._result)
-        self._display.display(f"  [{result._host.name}] {what}: {reason}", _settings.COLOR_ERROR, stderr=True)
+        host, _task, returned = _parts(result)
+        reason = returned.get("msg") or self._dump_results(returned)
+        self._display.display(f"  [{host.name}] {what}: {reason}", _settings.COLOR_ERROR, stderr=True)

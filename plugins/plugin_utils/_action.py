@@ -12,7 +12,6 @@ from typing import Any, ClassVar
 import yaml
 from ansible.errors import AnsibleConnectionFailure
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..doc_fragments._connection import ModuleDocFragment
@@ -21,16 +20,17 @@ from ..module_utils._etcd.connection import CREDENTIALS, parse_endpoints
 from ..module_utils._quantities import parse_duration, parse_size
 from ._base.agent import Agent
 from ._base.commands import Commands
+from ._base.misplaced import refuse_misplaced
 from ._base.report import Report
 from ._fleet.invocation import commands_of_this_run
 from ._kubernetes.api import Kube
 from ._kubernetes.node import Node
 from ._members.rolling import Pace
+from ._routes.discreet import DiscreetAction
 from ._routes.etcd import Etcd
 from ._routes.host import HostRoute
 from ._routes.pod import PodRoute
 
-_Base: Any = ActionBase
 _display: Any = Display
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
@@ -50,6 +50,11 @@ def argument_spec(documentation: str) -> dict[str, Any]:
     return convert({name: option for page in pages for name, option in page.get("options", {}).items()})
 
 
+def _before_the_reply(output: str) -> str:
+    """A reply that was cut off is not JSON, and can end in the middle of any file."""
+    return output.partition('{"')[0].strip()[-300:]
+
+
 def _first_call_failure(message: str, output: str) -> str:
     """The last line of a traceback is its cause. An old Python fails on our syntax or our annotations."""
     cause = (output or message).strip().splitlines()[-1]
@@ -59,7 +64,7 @@ def _first_call_failure(message: str, output: str) -> str:
     )
 
 
-class EtcdAction(_Base):  # type: ignore[misc]
+class EtcdAction(DiscreetAction):
     documentation: ClassVar[str]
     # mutually_exclusive, required_one_of and the like.
     constraints: ClassVar[dict[str, Any]] = {}
@@ -146,12 +151,8 @@ class EtcdAction(_Base):  # type: ignore[misc]
 
     def _send(self, module: str, request: dict[str, Any], repeatable: bool) -> Any:
         try:
-            with self._quiet_connection(repeatable):
-                outcome = self._execute_module(
-                    module_name=f"remedy.etcd.{module}",
-                    module_args={"request": json.dumps(request)},
-                    task_vars=self.task_vars,
-                )
+            with self._sent_once(repeatable):
+                outcome = self.call_module(module, request, self.task_vars)
         except AnsibleConnectionFailure as error:
             if not self._host_answered:
                 raise
@@ -159,7 +160,7 @@ class EtcdAction(_Base):  # type: ignore[misc]
         # Keep the discovered interpreter, or every later task would search again.
         self._facts.update(outcome.get("ansible_facts", {}))
         if "reply" not in outcome:
-            detail = str(outcome.get("module_stderr") or outcome.get("module_stdout") or "").strip()[-300:]
+            detail = _before_the_reply(str(outcome.get("module_stderr") or outcome.get("module_stdout") or ""))
             if self._host_answered:
                 raise ReplyLostError(f"the call on the host ended without a reply ({detail or outcome.get('rc')})")
             raise RemedyError(_first_call_failure(str(outcome.get("msg")), detail))
@@ -178,22 +179,20 @@ class EtcdAction(_Base):  # type: ignore[misc]
         return self.on_controller or not host.installations()
 
     @contextlib.contextmanager
-    def _quiet_connection(self, repeatable: bool) -> Iterator[None]:
-        """Keep raw replies, which can hold whole files, out of verbose logs, and keep SSH from resending a call."""
+    def _sent_once(self, repeatable: bool) -> Iterator[None]:
+        """Keep SSH from resending a call."""
         resends = not repeatable and self._connection.transport == "ssh"
-        no_log, retries = self._play_context.no_log, resends and self._connection.get_option("reconnection_retries")
-        # Only where replies are shown: it also hides why a connection failed.
-        self._play_context.no_log = no_log or _display().verbosity >= 3
+        retries = resends and self._connection.get_option("reconnection_retries")
         if retries:
             self._connection.set_option("reconnection_retries", 0)
         try:
             yield
         finally:
-            self._play_context.no_log = no_log
             if retries:
                 self._connection.set_option("reconnection_retries", retries)
 
     def _validated_options(self) -> dict[str, Any]:
+        refuse_misplaced(self._task.args)
         validator: Any = ArgumentSpecValidator
         outcome = validator(argument_spec(self.documentation), **self.constraints).validate(dict(self._task.args))
         if outcome.error_messages:

@@ -1,8 +1,8 @@
 ---
 # A log that cannot be read is listed as unknown, and stops nothing.
 - name: Read this member's recent log
-  remedy.etcd._evidence:
-    request: "{{ _remedy_located.discovery | remedy.etcd._log_request(_remedy_vars.since) | to_json | string }}"
+  remedy.etcd._logs:
+    request: "{{ _remedy_located.discovery | remedy.etcd._log_request(_remedy_vars.since) }}"
   when: _remedy_place.hosts | length > 1 and _remedy_located.discovery | default(none) is not none
   register: _remedy_log
   no_log: true

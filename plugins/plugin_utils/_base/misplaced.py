@@ -1,0 +1,64 @@
+"""Refuse a secret or a URL where it does not belong, before any message or result can quote it. Pure."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ...module_utils._errors import RemedyError
+
+# Of age, and PEM, also in base64 as a kubeconfig has it.
+_PRIVATE_KEY = re.compile(r"(?i:AGE-SECRET-KEY-|AGE-PLUGIN-[A-Z0-9-]+-1)|PRIVATE KEY( BLOCK)?-----|LS0tLS1CRUdJTi")
+_PATH_NAME = re.compile(r"(\w+_)?(dest|dir|paths?|cert|identity|kubeconfig|device)|client_key|restore_from|report")
+_PATH_OPTIONS = ("snapshot", "source")
+_URL = re.compile(r".*?([A-Za-z][A-Za-z0-9+.-]*)://")
+# As scp and rclone write a place, and what a tool that tidies paths makes of a URL.
+_REMOTE = re.compile(r"\s*([\w+.@\[\]-]+:[/~]|(?i:s3|gs|az|b2|swift):)")
+# These may hold anything, and no message quotes them.
+_FREE_FORM = ("password", "hosts", "before", "looks", "holders", "host_files", "members")
+
+
+def refuse_misplaced(given: Mapping[str, Any]) -> None:
+    """`given` holds a module's options or a role's variables, as the user wrote them."""
+    for full_name, value in given.items():
+        name = full_name.removeprefix("remedy_")
+        if name in _FREE_FORM:
+            continue
+        is_path = bool(_PATH_NAME.fullmatch(name)) or name in _PATH_OPTIONS
+        if any(map(_PRIVATE_KEY.search, _texts(value))):
+            raise RemedyError(f"{full_name} holds a private key, so nothing was done. {_instead(name, is_path)}")
+        if name == "endpoints" and any("@" in text for text in _texts(value)):
+            raise RemedyError("An endpoint must not hold a user or password. Use the username and password options.")
+        for entry in (value if isinstance(value, list) else [value]) if is_path else []:
+            _require_path(full_name, entry)
+
+
+def _require_path(name: str, value: Any) -> None:
+    text = str(value)
+    if isinstance(value, Mapping) or "\n" in text.strip() or text.lstrip().startswith('{"'):
+        raise RemedyError(f"{name} holds the content of a file, so nothing was done. Give the file's path.")
+    url = _URL.match(text)
+    # A kubeconfig may be a list of files, with colons between them.
+    if url or (_REMOTE.match(text) and not name.endswith("kubeconfig")):
+        # The rest of a URL can hold a password or a signature.
+        what = f"a URL ({url[1]}://...)" if url else "a place on another machine"
+        raise RemedyError(
+            f"{name} looks like {what}, so nothing was done. Only paths are supported, not buckets or servers. "
+            "Give a path, and copy the files to or from there yourself."
+        )
+
+
+def _instead(name: str, is_path: bool) -> str:
+    if name.endswith("recipients"):
+        return "Give its public half, as `age-keygen -y` prints it."
+    return "Give the path of a file, not its content." if is_path else "Take it out."
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, Mapping | list | tuple):
+        for entry in [*value, *value.values()] if isinstance(value, Mapping) else value:
+            yield from _texts(entry)
+    else:
+        # A value from a vault is no str until it is made one.
+        yield str(value)

@@ -1,0 +1,109 @@
+"""Move a file between the controller and the task's host, as the login user and in constant memory."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shlex
+import shutil
+import tempfile
+from collections.abc import Iterator
+from typing import IO, Any
+
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
+
+from ...module_utils._quantities import MIB
+
+# Ansible holds a command's output in memory, and copies all of it for each read from the pipe.
+_MIB_RECEIVED, _MIB_SENT = 4, 16
+
+
+def path_to(file: IO[bytes]) -> str:
+    """A path to an open file that has no name. Without /proc, it is good only in this process."""
+    folder = f"/proc/{os.getpid()}/fd"
+    return f"{folder if os.path.isdir(folder) else '/dev/fd'}/{file.fileno()}"
+
+
+class Transfer:
+    """Failures are Ansible's own errors."""
+
+    def __init__(self, action: Any) -> None:
+        self._action, self._connection = action, action._connection
+
+    def login_uid(self) -> int:
+        words = self._run("id -u").split()
+        if not words or not words[-1].isdigit():
+            raise AnsibleError("the host did not tell the login user's id")
+        return int(words[-1])
+
+    def upload(self, local: str, remote: str) -> None:
+        self._connection.put_file(local, remote)
+
+    def download(self, remote: str, local: str) -> None:
+        self._connection.fetch_file(remote, local)
+
+    def send(self, source: IO[bytes], remote: str) -> None:
+        """Like `upload`, for what must not be in a file here. Each piece may be sent twice."""
+        if self._connection.transport == "local":
+            with open(os.open(remote, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as target:
+                shutil.copyfileobj(source, target, MIB)
+        elif self._connection.has_pipelining:
+            sent = 0
+            while piece := source.read(_MIB_SENT * MIB):
+                self._run(f"umask 077 && dd of={shlex.quote(remote)} bs={MIB} seek={sent}", piece)
+                sent += _MIB_SENT
+        else:
+            with tempfile.TemporaryFile() as unnamed:
+                shutil.copyfileobj(source, unnamed, MIB)
+                unnamed.seek(0)
+                self.upload(path_to(unnamed), remote)
+
+    def receive(self, remote: str, target: IO[bytes]) -> None:
+        """Like `download`, for what must not be in a file here."""
+        if self._connection.transport == "local":
+            with open(remote, "rb") as source:
+                shutil.copyfileobj(source, target, MIB)
+        elif self._connection.has_pipelining:
+            self._receive_pieces(remote, target)
+        else:
+            with tempfile.TemporaryFile() as unnamed:
+                self.download(remote, path_to(unnamed))
+                unnamed.seek(0)
+                shutil.copyfileobj(unnamed, target, MIB)
+
+    def _receive_pieces(self, remote: str, target: IO[bytes]) -> None:
+        received, mark = 0, f"remedy-{os.urandom(8).hex()}"
+        while True:
+            read = f"dd if={shlex.quote(remote)} bs={MIB} skip={received} count={_MIB_RECEIVED}"
+            # A login script may print something before, and a logout script after.
+            parts = self._run(f"printf {mark} && {read} && printf {mark}").split(mark.encode())
+            if len(parts) != 3:
+                raise AnsibleConnectionFailure("a piece of the file was cut short")
+            target.write(parts[1])
+            if len(parts[1]) < _MIB_RECEIVED * MIB:
+                return
+            received += _MIB_RECEIVED
+
+    def _run(self, command: str, stdin: bytes | None = None) -> bytes:
+        # Not Ansible's wrapper, which makes text of the output.
+        with self._action.unlogged(), self._without_terminal():
+            status, output, errors = self._connection.exec_command(
+                f"/bin/sh -c {shlex.quote(command)}", in_data=stdin, sudoable=False
+            )
+        if status:
+            reason = (errors.decode(errors="replace").strip().splitlines() or [f"status {status}"])[0]
+            raise AnsibleError(reason[:300])
+        return bytes(output)
+
+    @contextlib.contextmanager
+    def _without_terminal(self) -> Iterator[None]:
+        """One that the user's SSH options force would alter the bytes, and echo them."""
+        if self._connection.transport != "ssh":
+            yield
+            return
+        given = self._connection.get_option("ssh_extra_args")
+        self._connection.set_option("ssh_extra_args", f"{given or ''} -T")
+        try:
+            yield
+        finally:
+            self._connection.set_option("ssh_extra_args", given)

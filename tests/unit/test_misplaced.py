@@ -1,0 +1,51 @@
+"""What counts as a key or a URL in the wrong place, and what is only an odd path."""
+
+import base64
+
+import pytest
+from ansible_collections.remedy.etcd.plugins.module_utils._errors import RemedyError
+from ansible_collections.remedy.etcd.plugins.plugin_utils._base.misplaced import refuse_misplaced
+
+PEM = "-----BEGIN EC PRIVATE KEY-----\nhidden\n-----END EC PRIVATE KEY-----\n"
+
+
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [
+        ({"remedy_restore_identity": "age-secret-key-1hidden"}, "private key"),
+        ({"remedy_restore_identity": "AGE-PLUGIN-YUBIKEY-1hidden"}, "private key"),
+        ({"recipients": ["age1good", "# created\nAGE-SECRET-KEY-PQ-1hidden"]}, "public half"),
+        ({"remedy_cluster": PEM}, "private key"),
+        ({"settings": {"key-file": PEM}}, "private key"),
+        ({"client_key": base64.b64encode(PEM.encode()).decode()}, "private key"),
+        ({"kubeconfig": "users:\n- user: {token: hidden}"}, "content of a file"),
+        ({"kubeconfig": {"users": [{"token": "hidden"}]}}, "content of a file"),
+        ({"endpoints": ["https://root:hidden@etcd:2379"]}, "password"),
+        ({"dest": " GS://hidden"}, "URL"),
+        ({"dest": "/srv/s3://hidden"}, "URL"),
+        ({"dest": "file:///hidden"}, "URL"),
+        ({"dest": "s3:/hidden"}, "another machine"),
+        ({"dest": "s3:hidden"}, "another machine"),
+        ({"remedy_paths": ["etcd.log", "https://host/log?signature=hidden"]}, "URL"),
+    ],
+)
+def test_it_is_refused_by_name_alone(given, words):
+    with pytest.raises(RemedyError, match=words) as caught:
+        refuse_misplaced(given)
+    assert "hidden" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"dest": "backups/03:00/"},
+        {"dest": "at-03:00.db"},
+        {"dest": "./s3:/bucket"},
+        {"device": "/dev/disk/by-path/pci-0000:00:1f.2-ata-1"},
+        {"kubeconfig": "config:/etc/kubernetes/admin.conf"},
+        {"remedy_restore_survivor": "node1:/var/lib/etcd/remedy-old-1", "remedy_snapshot": False},
+        {"endpoints": ["https://etcd:2379"], "password": PEM, "client_key": None},
+    ],
+)
+def test_odd_but_proper_values_pass(given):
+    refuse_misplaced(given)
