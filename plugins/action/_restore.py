@@ -6,29 +6,32 @@ import contextlib
 import functools
 import os
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, BinaryIO
 
-from ansible import constants
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 
 from ..module_utils._errors import RemedyError, TransientError
 from ..module_utils._etcd.connection import CREDENTIALS
 from ..modules._restore import DOCUMENTATION
 from ..plugin_utils._action import EtcdAction
+from ..plugin_utils._archive.transit import Transit
 from ..plugin_utils._base.agent import Agent
 from ..plugin_utils._copies.table import SURVIVORS
 from ..plugin_utils._recovery.restore.look import look
 from ..plugin_utils._recovery.restore.model import RestoreOptions
 from ..plugin_utils._recovery.restore.progress import Progress
 from ..plugin_utils._recovery.restore.workflow import HostPhases, decide
+from ..plugin_utils._routes.transfer import Transfer
 
 
 @contextlib.contextmanager
-def _as_transient(kind: type[AnsibleError]) -> Iterator[None]:
+def _as_transient() -> Iterator[None]:
     try:
         yield
-    except kind as error:
+    except AnsibleError as error:
         raise TransientError(f"The connection to the host failed ({str(error).strip()[:200]}).") from None
+    except OSError as error:
+        raise RemedyError(f"The snapshot cannot be passed on by the controller: {error.strerror}.") from None
 
 
 class ActionModule(EtcdAction):
@@ -55,17 +58,16 @@ class ActionModule(EtcdAction):
                 self.report.result["value"] = look_once()
             return
         progress = Progress(self._registered)
-        # Ansible removes its own folder when the run ends.
-        folder = os.path.join(vars(constants)["DEFAULT_LOCAL_TMP"], "remedy-restore")
+        transit = Transit.of_this_run(self.task_vars)
         if phase == "plan":
             if len(self.task_vars["ansible_play_batch"]) < len(self.task_vars["ansible_play_hosts"]):
                 raise RemedyError("A restore needs all hosts at once. Remove `serial` from the play.")
-            decide(progress, options, self.report, folder)
+            decide(progress, options, self.report, transit)
             return
         self.report.result["run"] = progress.decision["run"]
         name, agent = self.task_vars["inventory_hostname"], Agent(self._send_or_retry_later)
         wait_timeout = self.duration("wait_timeout")
-        HostPhases(name, progress, options, agent, self, self.report, access, folder, wait_timeout).run(phase)
+        HostPhases(name, progress, options, agent, self, self.report, access, transit, wait_timeout).run(phase)
 
     def _restore_options(self) -> RestoreOptions:
         options, source = self.options, self.options["source"].strip()
@@ -89,16 +91,17 @@ class ActionModule(EtcdAction):
         return self._send(module, request, repeatable)
 
     def login_uid(self) -> int:
-        with _as_transient(AnsibleConnectionFailure):
-            words = self._low_level_execute_command("id -u", sudoable=False)["stdout"].split()
-        if not words or not words[-1].isdecimal():
-            raise TransientError("The host did not tell the login user's id.")
-        return int(words[-1])
+        with _as_transient():
+            return Transfer(self).login_uid()
 
     def upload(self, local: str, remote: str) -> None:
-        with _as_transient(AnsibleError):
-            self._connection.put_file(local, remote)
+        with _as_transient():
+            Transfer(self).upload(local, remote)
 
-    def download(self, remote: str, local: str) -> None:
-        with _as_transient(AnsibleError):
-            self._connection.fetch_file(remote, local)
+    def send(self, source: BinaryIO, remote: str) -> None:
+        with _as_transient():
+            Transfer(self).send(source, remote)
+
+    def receive(self, remote: str, target: BinaryIO) -> None:
+        with _as_transient():
+            Transfer(self).receive(remote, target)

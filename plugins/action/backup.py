@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import posixpath
 
-from ansible import constants
-
 from ..module_utils._copies.copy import BACKUP, Copy
 from ..module_utils._errors import RemedyError
 from ..modules.backup import DOCUMENTATION
 from ..plugin_utils._action import EtcdAction
 from ..plugin_utils._archive.age import public_keys
+from ..plugin_utils._archive.transit import Transit
 from ..plugin_utils._backup.host_files import HostFiles
 from ..plugin_utils._backup.retention import Retention
 from ..plugin_utils._backup.staging import TaskHost
@@ -37,9 +36,7 @@ class ActionModule(EtcdAction):
                 entry["host"]: HostFiles(entry["archive"], entry["packed"], entry["unreadable"])
                 for entry in given["host_files"] or []
             },
-            # Ansible removes this folder when the run ends.
-            private_folder=vars(constants)["DEFAULT_LOCAL_TMP"],
             holders=[copy for copy in map(Copy.from_json, given["holders"] or []) if copy.kind != BACKUP],
             accept_history=posixpath.basename((given["accept_history"] or "").strip().rstrip("/")),
         )
-        BackupRun(self.etcd, TaskHost(self), options).run()
+        BackupRun(self.etcd, TaskHost(self), Transit.of_this_run(self.task_vars), options).run()

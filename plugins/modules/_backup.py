@@ -30,6 +30,7 @@ def main() -> None:
     serve_functions(
         workspace.check_room,
         workspace.create,
+        workspace.folders,
         workspace.hand_over,
         workspace.discard,
         host_files.pack,

@@ -26,9 +26,9 @@ options:
     type: list
     elements: dict
     required: true
-  dest:
-    description: As for M(remedy.etcd.backup). Nothing is written there.
-    type: str
+  encrypted:
+    description: Whether the backup is to be encrypted.
+    type: bool
     required: true
   staging_dir:
     description: As for M(remedy.etcd.backup).

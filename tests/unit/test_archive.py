@@ -85,13 +85,13 @@ def test_an_altered_file_fails_verification(tmp_path):
 
 
 def test_an_identity_file_as_windows_saves_it_opens_a_backup(sealed):
-    age.decrypt(str(sealed), clear := io.BytesIO(), str(sealed.with_name("identity")))
+    age.decrypt(io.BytesIO(sealed.read_bytes()), clear := io.BytesIO(), "backup", str(sealed.with_name("identity")))
     assert clear.getvalue() == CONTENT
 
 
 @pytest.mark.parametrize(
     ("fault", "words"),
-    [("no key", "encrypted"), ("other key", "does not open"), ("public key", "not an identity"), ("cut", "cut short")],
+    [("other key", "does not open"), ("public key", "not an identity"), ("cut", "cut short")],
 )
 def test_what_cannot_be_decrypted(sealed, fault, words):
     identity, other = sealed.with_name("identity"), x25519.Identity.generate()
@@ -100,5 +100,5 @@ def test_what_cannot_be_decrypted(sealed, fault, words):
     else:
         identity.write_text(str(other if fault == "other key" else other.to_public()))
     with pytest.raises(RemedyError, match=words) as caught:
-        age.decrypt(str(sealed), io.BytesIO(), None if fault == "no key" else str(identity))
+        age.decrypt(io.BytesIO(sealed.read_bytes()), io.BytesIO(), "backup", str(identity))
     assert "AGE-SECRET" not in str(caught.value)

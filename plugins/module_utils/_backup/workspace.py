@@ -8,6 +8,7 @@ import os
 import shutil
 import tempfile
 import time
+from typing import Any
 
 from .._errors import RemedyError
 from .._files import free_space
@@ -15,7 +16,6 @@ from .._quantities import format_size
 from .._wire import repeatable, served_by
 
 _PREFIX = "remedy-etcd-backup-"
-_ABANDONED_AFTER = 86400
 
 
 @served_by("_backup")
@@ -32,16 +32,21 @@ def check_room(parent: str, needed: int) -> None:
 
 @served_by("_backup")
 @repeatable
-def create(parent: str, key: str) -> str:
-    """No two live runs share a key, so an earlier folder with this one is from a run that was killed."""
-    ours = f"{_PREFIX}{key}-"
-    for path in glob.glob(os.path.join(glob.escape(parent), f"{_PREFIX}*")):
+def create(parent: str, owner: str) -> str:
+    return tempfile.mkdtemp(prefix=f"{_PREFIX}{owner}-", dir=parent)
+
+
+@served_by("_backup")
+@repeatable
+def folders(parents: list[str]) -> list[dict[str, Any]]:
+    """This user's, each with its `path`, its `owner`, and the seconds for which it has been `idle`."""
+    found = []
+    for path in (path for parent in parents for path in glob.glob(os.path.join(glob.escape(parent), f"{_PREFIX}*"))):
         with contextlib.suppress(FileNotFoundError):
-            status = os.lstat(path)
-            abandoned = os.path.basename(path).startswith(ours) or time.time() - status.st_mtime > _ABANDONED_AFTER
-            if abandoned and status.st_uid == os.geteuid():
-                shutil.rmtree(path, ignore_errors=True)
-    return tempfile.mkdtemp(prefix=ours, dir=parent)
+            if (status := os.lstat(path)).st_uid == os.geteuid():
+                owner = os.path.basename(path)[len(_PREFIX) :].partition("-")[0]
+                found.append({"path": path, "owner": owner, "idle": time.time() - status.st_mtime})
+    return found
 
 
 @served_by("_backup")

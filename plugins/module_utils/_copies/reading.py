@@ -6,6 +6,7 @@ import contextlib
 import glob
 import os
 from dataclasses import replace
+from typing import BinaryIO
 
 from .._errors import RemedyError
 from .._files import birth_time
@@ -18,14 +19,24 @@ _READINGS = 10
 
 
 def read_snapshot(path: str, every_row: bool = False) -> Copy:
-    modified = os.path.getmtime(path)
-    copy = read_database(path, every_row)[0]
+    with open(path, "rb") as file:
+        return read_open_snapshot(file, path, every_row)
+
+
+def read_open_snapshot(file: BinaryIO, path: str, every_row: bool = False) -> Copy:
+    modified = os.fstat(file.fileno()).st_mtime
+    copy = _read(file, path, every_row)[0]
     return replace(copy, kind=BACKUP, path=path, began_at=modified, written_at=modified)
 
 
 def read_database(path: str, every_row: bool = False) -> tuple[Copy, dict[str, bytes]]:
     """The copy, and the names of its witness's keys."""
-    with database.opened(path) as stored:
+    with open(path, "rb") as file:
+        return _read(file, path, every_row)
+
+
+def _read(file: BinaryIO, path: str, every_row: bool) -> tuple[Copy, dict[str, bytes]]:
+    with database.parsed(file, path) as stored:
         sample = take_sample(stored, stored.revision(), every_row)
         copy = Copy(
             members=stored.members(),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import struct
 from collections.abc import Iterator
@@ -46,6 +47,8 @@ def is_database(head: bytes) -> bool:
 class Database:
     def __init__(self, file: BinaryIO) -> None:
         self._descriptor = file.fileno()
+        # An encrypted file brings its own way of reading.
+        self._pread = getattr(file, "pread", functools.partial(os.pread, self._descriptor))
         self.file_size = os.fstat(self._descriptor).st_size
         meta = self._newest_meta()
         self._page_size, self._page_count, self._transaction = meta.page_size, meta.page_count, meta.transaction
@@ -71,7 +74,7 @@ class Database:
         return next((value for found, value, _offset in self.rows(bucket) if found == key), None)
 
     def read(self, offset: int, size: int) -> bytes:
-        return os.pread(self._descriptor, size, offset)
+        return self._pread(size, offset)
 
     def may_be_overwritten(self) -> bool:
         """In a file that is in use. The pages that one commit frees are reused from the next one on."""

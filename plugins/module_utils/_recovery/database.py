@@ -8,7 +8,7 @@ import os
 import struct
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, BinaryIO
 
 from .._copies.copy import Branch, Position, branch_from_json
 from .._errors import RemedyError
@@ -102,14 +102,20 @@ def bucket_of_branches(branches: Sequence[Branch]) -> dict[bytes, dict[bytes, by
 
 @contextlib.contextmanager
 def opened(path: str, writable: bool = False) -> Iterator[EtcdDatabase]:
+    with open(path, "r+b" if writable else "rb") as file, parsed(file, path) as database:
+        yield database
+
+
+@contextlib.contextmanager
+def parsed(file: BinaryIO, path: str) -> Iterator[EtcdDatabase]:
+    """`path` names the file in errors."""
     database = None
-    with open(path, "r+b" if writable else "rb") as file:
-        try:
-            yield (database := EtcdDatabase(file))
-        except (BadDatabaseError, ValueError, LookupError) as error:
-            cause = error if isinstance(error, BadDatabaseError) else "is damaged: one of its records cannot be read"
-            kind = OverwrittenError if database and database.may_be_overwritten() else RemedyError
-            raise kind(f"{path} {cause}.") from None
+    try:
+        yield (database := EtcdDatabase(file))
+    except (BadDatabaseError, ValueError, LookupError) as error:
+        cause = error if isinstance(error, BadDatabaseError) else "is damaged: one of its records cannot be read"
+        kind = OverwrittenError if database and database.may_be_overwritten() else RemedyError
+        raise kind(f"{path} {cause}.") from None
 
 
 def _leaf(rows: Mapping[bytes, bytes], of_buckets: bool) -> bytes:

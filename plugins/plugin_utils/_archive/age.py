@@ -9,19 +9,12 @@ from ...module_utils._errors import RemedyError
 from ...module_utils._quantities import MIB
 from .._base.libraries import require
 
-_MAGIC = b"age-encryption.org/"
-
-
-def is_encrypted(path: str) -> bool:
-    with open(path, "rb") as file:
-        return file.read(len(_MAGIC)) == _MAGIC
+MAGIC = b"age-encryption.org/"
 
 
 def public_keys(entries: list[str]) -> list[str]:
     """One key for each line, without comments. An entry may be the whole text of a recipients file."""
     lines = _key_lines("\n".join(entries))
-    if any("AGE-SECRET-KEY-" in line.upper() or "PRIVATE KEY" in line for line in lines):
-        raise RemedyError("recipients holds a private key. Give its public half, as `age-keygen -y` prints it.")
     if entries and not lines:
         raise RemedyError("recipients holds no key. Give one, or leave the option out for a backup in the clear.")
     return list(dict.fromkeys(" ".join(line.split()[:2]) if line.startswith("ssh-") else line for line in lines))
@@ -44,13 +37,11 @@ def encrypt(source: BinaryIO, target: BinaryIO, recipients: list[Any]) -> None:
     require("pyrage").encrypt_io(source, target, recipients)
 
 
-def decrypt(path: str, target: BinaryIO, identity_file: str | None) -> None:
-    if not identity_file:
-        raise RemedyError(f"{path} is encrypted. Give the identity file that holds its private key.")
+def decrypt(source: BinaryIO, target: BinaryIO, path: str, identity_file: str) -> None:
+    """`path` names the source in errors."""
     pyrage, identities = require("pyrage"), _identities(os.path.expanduser(identity_file))
     try:
-        with open(path, "rb") as source:
-            pyrage.decrypt_io(source, target, identities)
+        pyrage.decrypt_io(source, target, identities)
     except pyrage.DecryptError as error:
         raise RemedyError(
             f"The key in {identity_file} does not open {path} ({error}). Give the identity of one of its recipients."

@@ -5,10 +5,10 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, BinaryIO
 
 from ...module_utils._copies.copy import BACKUP, Copy
-from ...module_utils._copies.reading import read_snapshot
+from ...module_utils._copies.reading import read_open_snapshot, read_snapshot
 from ...module_utils._copies.relations import shares_origin
 from ...module_utils._errors import RemedyError
 from .catalogue import RECORDED, Backup
@@ -22,13 +22,14 @@ def for_manifest(stored: Stored) -> dict[str, Any]:
     return {name: described[name] for name in RECORDED} | {"lost": stored.lost, "left_behind": stored.left_behind}
 
 
-def as_stored(backup: Backup, plain: str | None = None) -> Stored:
-    """`plain` is the path of its snapshot after decryption. A snapshot in the clear shows more than the manifest."""
+def as_stored(backup: Backup, plain: BinaryIO | None = None) -> Stored:
+    """`plain` is its snapshot after decryption. A snapshot in the clear shows more than the manifest."""
     history = backup.history
     copy = Copy.from_json({name: history[name] for name in RECORDED if name in history})
     if plain or not backup.encrypted:
         with contextlib.suppress(RemedyError, OSError):
-            read = read_snapshot(plain or backup.path_of(backup.snapshot), every_row=bool(plain and not history))
+            path = backup.path_of(backup.snapshot)
+            read = read_open_snapshot(plain, path, every_row=not history) if plain else read_snapshot(path)
             if read.revision == backup.revision and read.witness:
                 copy = replace(copy, witness=copy.witness.with_writes_of(read.witness)) if copy.witness else read
     copy = replace(

@@ -3,37 +3,37 @@
 from __future__ import annotations
 
 import glob
-import os
 import posixpath
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ...module_utils._backup.host_files import APISERVER_FILE_FLAGS, pack
 from ...module_utils._host.survey import MANIFESTS
 from ...module_utils._host.survey import survey as survey_host
+from .._archive.transit import Transit
 from .._discovery import hosts
 from .._discovery.pods import command_words, container_named, etcd_servers_of, host_volumes
 from .._discovery.settings import from_flags, load_mapping
 from .._model.cluster import Member
 from .._model.installation import Installation
 from .._platforms.registry import platform_of
-from .staging import Site
+from .staging import Staging
 
 _KUBERNETES = [MANIFESTS, *(f"/etc/kubernetes/{name}" for name in ("pki", "ssl", "*.conf", "kubeadm-config.yaml"))]
+_ARCHIVE = "files.tar"
 _PAIR_FLAGS = ("cert-file", "key-file", "client-cert-file", "client-key-file")
 
 
 @dataclass
 class HostFiles:
-    # A tar file on the controller; None if the host has nothing of this cluster.
+    # A tar file on the controller, for `Transit.open`; None if the host has nothing of this cluster.
     archive: str | None = None
     packed: list[str] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)
 
 
-def gather(site: Site, folder: str, members: Sequence[Member], private_folder: str) -> HostFiles:
-    """Pack them in `folder` on the host, and fetch that into `private_folder`."""
+def gather(staging: Staging, members: Sequence[Member], transit: Transit) -> HostFiles:
+    site = staging.site
     survey = site.call(survey_host)
     ours = [found for found in hosts.installations(survey) if any(map(found.runs, members))]
     urls = {url for member in members for url in member.client_urls} | {url for one in ours for url in one.client_urls}
@@ -47,12 +47,13 @@ def gather(site: Site, folder: str, members: Sequence[Member], private_folder: s
         patterns += _KUBERNETES
     if not ours and not patterns and not etcd_servers:
         return HostFiles()
-    remote = posixpath.join(folder, "files.tar")
+    remote = staging.stand_in(_ARCHIVE) or staging.path_of(_ARCHIVE)
     found = site.call(pack, remote, patterns, [one.unit for one in ours if one.unit], etcd_servers)
     files = HostFiles(None, found["packed"], found["unreadable"])
     if files.packed:
-        files.archive = os.path.join(tempfile.mkdtemp(dir=private_folder), "files.tar")
-        site.fetch(remote, files.archive)
+        with transit.create() as target:
+            staging.receive(_ARCHIVE, target)
+        files.archive = target.name
     return files
 
 

@@ -8,7 +8,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, BinaryIO
 
 from ...module_utils._errors import RemedyError
 from ...module_utils._etcd.snapshots import time_stamp
@@ -49,17 +49,22 @@ class Shelf:
             shutil.rmtree(self._partial, ignore_errors=True)
             os.close(descriptor)
 
-    def store(self, path: str, name: str, recipients: list[Any]) -> StoredFile:
+    def store(self, source: BinaryIO, name: str, recipients: list[Any]) -> StoredFile:
         """Add a file to the draft."""
-        target = os.path.join(self.draft, f"{name}.age" if recipients else name)
-        if recipients:
-            with open(path, "rb") as source, open(target, "wb") as sealed:
-                age.encrypt(source, sealed, recipients)
-        elif path != target:
-            shutil.copyfile(path, target)
-        os.chmod(target, 0o600)
-        sync(target)
-        return describe_file(target)
+        path = os.path.join(self.draft, f"{name}.age" if recipients else name)
+        source.seek(0)
+        with open(path, "wb") as target:
+            if recipients:
+                age.encrypt(source, target, recipients)
+            else:
+                shutil.copyfileobj(source, target)
+        return self.adopt(path)
+
+    def adopt(self, path: str) -> StoredFile:
+        """A file that is in the draft already."""
+        os.chmod(path, 0o600)
+        sync(path)
+        return describe_file(path)
 
     def publish(self, backup: Backup) -> None:
         write_manifest(replace(backup, path=self.draft))

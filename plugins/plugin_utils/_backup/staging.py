@@ -3,28 +3,42 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
+import os
+import posixpath
 import shutil
-import socket
+import tempfile
 from collections.abc import Callable, Iterator
-from typing import Any, Protocol
+from typing import IO, Any, BinaryIO, Protocol
 
 from ansible.errors import AnsibleError
 
 from ...module_utils._backup import workspace
 from ...module_utils._errors import RemedyError
+from ...module_utils._quantities import MIB, format_size
 from .._base.agent import P, R
 from .._base.report import Report
+from .._routes.transfer import Transfer, path_to
+from . import owners
+
+# The next log segment of the member, which may share the disk, and the first two of a scratch etcd.
+_MEMBER_RESERVE, _SCRATCH_RESERVE = 64 * MIB, 130 * MIB
+_IN_MEMORY = "/dev/shm"
 
 
 class Site(Protocol):
+    is_controller: bool
+
     def call(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R: ...
 
     def fetch(self, path: str, target: str) -> None: ...
 
+    def receive(self, path: str, target: BinaryIO) -> None: ...
+
 
 class Controller:
     """For the pod route, whose snapshots arrive on the controller."""
+
+    is_controller = True
 
     def call(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         return function(*args, **kwargs)
@@ -32,34 +46,103 @@ class Controller:
     def fetch(self, path: str, target: str) -> None:
         shutil.move(path, target)
 
+    def receive(self, path: str, target: BinaryIO) -> None:
+        with open(path, "rb") as source:
+            shutil.copyfileobj(source, target, MIB)
+
 
 class TaskHost:
+    """Transfers run as the login user. Under become, Ansible's fetch would read the file into memory."""
+
     def __init__(self, action: Any) -> None:
-        self._action = action
+        self._action, self._transfer = action, Transfer(action)
+        self.is_controller: bool = action.on_controller
 
     def call(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         value: R = self._action.agent(function, *args, **kwargs)
         return value
 
     def fetch(self, path: str, target: str) -> None:
-        """By the connection's own transfer. Under become, Ansible's fetch would read the file into memory."""
+        with self._handed_over(path):
+            self._transfer.download(path, target)
+
+    def receive(self, path: str, target: BinaryIO) -> None:
+        with self._handed_over(path):
+            self._transfer.receive(path, target)
+
+    @contextlib.contextmanager
+    def _handed_over(self, path: str) -> Iterator[None]:
         try:
-            answer = self._action._low_level_execute_command("id -u", sudoable=False)["stdout"]
-            self.call(workspace.hand_over, path, int(answer.split()[-1]))
-            self._action._connection.fetch_file(path, target)
+            self.call(workspace.hand_over, path, self._transfer.login_uid())
+            yield
         except AnsibleError as error:
             raise RemedyError(f"{path} could not be fetched from the host: {str(error).strip()[-300:]}") from None
 
 
-@contextlib.contextmanager
-def workspace_at(site: Site, parent: str, purpose: str, report: Report) -> Iterator[str]:
-    """A private folder for as long as the block lasts. The next run for this purpose removes one that a kill left."""
-    key = hashlib.sha256(f"{socket.gethostname()} {purpose}".encode()).hexdigest()[:12]
-    folder = site.call(workspace.create, parent, key)
-    try:
-        yield folder
-    finally:
+class Staging:
+    """A private folder at the site. On the controller, what is to be encrypted goes into files that have no name."""
+
+    def __init__(self, site: Site, parent: str, encrypted: bool, rehearse: bool = False) -> None:
+        self.site, self._parent, self._rehearse = site, parent, rehearse
+        self._hides = encrypted and site.is_controller
+        # A scratch etcd needs files with names.
+        self._home = _IN_MEMORY if self._hides and rehearse else parent
+        self._unnamed: dict[str, IO[bytes]] = {}
+        self._folder = ""
+
+    def check(self, size: int) -> None:
+        """Refuse now what would fail for a database of this size."""
+        if self._hides and isinstance(self.site, TaskHost) and not os.path.isdir("/proc/self/fd"):
+            raise RemedyError("An encrypted backup over a local connection needs Linux. Use an inventory of the hosts.")
+        scratch = size + _SCRATCH_RESERVE if self._rehearse else 0
+        self.site.call(workspace.check_room, self._parent, size + _MEMBER_RESERVE + scratch * (not self._hides))
+        if self._home != self._parent:
+            try:
+                self.site.call(workspace.check_room, self._home, scratch)
+            except RemedyError:
+                raise RemedyError(
+                    f"To rehearse an encrypted backup on the controller, {self._home} needs {format_size(scratch)} "
+                    "free, since the data must stay off its disk. Run on a member's host, or leave out rehearse."
+                ) from None
+
+    def sweep(self) -> None:
+        """Remove what killed runs have left, whatever their destination was."""
+        found = self.site.call(workspace.folders, sorted({self._parent, _IN_MEMORY}))
+        for folder in found:
+            if owners.is_abandoned(folder["owner"], folder["idle"]):
+                with contextlib.suppress(RemedyError, OSError):
+                    self.site.call(workspace.discard, folder["path"])
+
+    @contextlib.contextmanager
+    def opened(self, report: Report) -> Iterator[None]:
+        self._folder = self.site.call(workspace.create, self._home, owners.this_process())
         try:
-            site.call(workspace.discard, folder)
-        except RemedyError as error:
-            report.warn_at_end(f"{folder} is left on the host and holds secrets; the next backup removes it. {error}")
+            yield
+        finally:
+            while self._unnamed:
+                self._unnamed.popitem()[1].close()
+            try:
+                self.site.call(workspace.discard, self._folder)
+            except RemedyError as error:
+                report.warn_at_end(
+                    f"{self._folder} is left on the host and holds secrets; the next backup removes it. {error}"
+                )
+
+    def path_of(self, name: str) -> str:
+        return posixpath.join(self._folder, name)
+
+    def stand_in(self, name: str) -> str | None:
+        """The path to write to in its place, if that file must have no name."""
+        if self._hides and name not in self._unnamed:
+            try:
+                self._unnamed[name] = tempfile.TemporaryFile(dir=self._parent)  # noqa: SIM115
+            except OSError as error:
+                raise RemedyError(f"staging_dir: {self._parent}: {error.strerror}. Choose another.") from None
+        return path_to(self._unnamed[name]) if self._hides else None
+
+    def receive(self, name: str, target: BinaryIO) -> None:
+        if name in self._unnamed:
+            self._unnamed[name].seek(0)
+            shutil.copyfileobj(self._unnamed[name], target, MIB)
+        else:
+            self.site.receive(self.path_of(name), target)

@@ -3,26 +3,24 @@
 from __future__ import annotations
 
 import os
-import posixpath
 import re
-import tempfile
 import time
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, BinaryIO
 
-from ...module_utils._backup.workspace import check_room
 from ...module_utils._copies.copy import Copy
-from ...module_utils._copies.reading import read_snapshot
+from ...module_utils._copies.reading import read_open_snapshot
 from ...module_utils._errors import RemedyError
 from ...module_utils._etcd.operations import Operations
+from ...module_utils._etcd.snapshot_file import verified_sha256
 from ...module_utils._etcd.snapshots import SnapshotRequest, require_room
-from ...module_utils._quantities import MIB, format_size
+from ...module_utils._quantities import format_size
 from .._archive import age
 from .._archive.catalogue import Backup, StoredFile
 from .._archive.history import as_stored, for_manifest
 from .._archive.identity import identity_of
 from .._archive.lineage import Stored
-from .._archive.opening import describe_file
+from .._archive.transit import Transit
 from .._routes.etcd import Etcd
 from .._routes.pod import PodRoute
 from .host_files import HostFiles, gather
@@ -32,10 +30,9 @@ from .series import Series, lost_history
 from .shelf import Shelf, is_intact
 from .snapshot import STALL_TIMEOUT
 from .source import Source, choose_source
-from .staging import Controller, Site, workspace_at
+from .staging import Controller, Site, Staging
 
-# The next log segment of the member, which may share the disk, and the first two of a scratch etcd.
-_MEMBER_RESERVE, _SCRATCH_RESERVE = 64 * MIB, 130 * MIB
+_SNAPSHOT = "snapshot.db"
 _ATTEMPTS = 3
 
 
@@ -50,8 +47,6 @@ class BackupOptions:
     # The name of the task's host, and what other hosts have contributed.
     host: str
     other_hosts: dict[str, HostFiles]
-    # On the controller, for what must not reach dest in the clear.
-    private_folder: str
     # The copies on the cluster's hosts that have what its serving members lack.
     holders: list[Copy]
     # The name of a backup whose lost history the user accepts.
@@ -59,10 +54,12 @@ class BackupOptions:
 
 
 class BackupRun:
-    def __init__(self, etcd: Etcd, host: Site, options: BackupOptions) -> None:
+    def __init__(self, etcd: Etcd, host: Site, transit: Transit, options: BackupOptions) -> None:
         self._etcd, self._report, self._options = etcd, etcd.report, options
         self._keys = age.parse_recipients(options.recipients)
         self._site = Controller() if isinstance(etcd.route, PodRoute) else host
+        self._staging = Staging(self._site, options.staging_dir, bool(self._keys), options.rehearse)
+        self._transit = transit
         self._cluster = etcd.look()
         self._identity = identity_of(etcd, self._cluster)
         self._shelf = Shelf(options.dest, self._identity)
@@ -73,6 +70,7 @@ class BackupRun:
                 self._converge()
             else:
                 with self._shelf.turn(self._report):
+                    self._staging.sweep()
                     self._converge()
         except OSError as error:
             raise RemedyError(
@@ -122,8 +120,8 @@ class BackupRun:
                 "backup. Use an inventory of the etcd hosts."
             )
         require_room(self._shelf.dest, size)
-        needed = size + _MEMBER_RESERVE + (size + _SCRATCH_RESERVE if options.rehearse else 0)
-        self._site.call(check_room, options.staging_dir, needed)
+        self._transit.require_room(size * bool(self._keys))
+        self._staging.check(size)
         return Rehearsal(self._etcd, self._site, self._cluster, source.member) if options.rehearse else None
 
     def _planned(self, source: Source, stored: Stored) -> dict[str, Any]:
@@ -139,17 +137,14 @@ class BackupRun:
 
     def _take(self, source: Source, rehearsal: Rehearsal | None, series: Series) -> tuple[Backup, Stored]:
         options, shelf = self._options, self._shelf
-        path, taken_at, purpose = shelf.new_path(), time.time(), f"{shelf.dest} {self._identity.mark}"
-        with (
-            workspace_at(self._site, options.staging_dir, purpose, self._report) as folder,
-            tempfile.TemporaryDirectory(dir=options.private_folder) as private,
-        ):
-            snapshot = self._snapshot(source, folder, rehearsal)
-            file, copy = self._fetch(snapshot, private if self._keys else shelf.draft)
+        path, taken_at = shelf.new_path(), time.time()
+        with self._staging.opened(self._report):
+            snapshot = self._snapshot(source, rehearsal)
             hosts = dict(options.other_hosts)
             if not isinstance(self._site, Controller):
-                hosts[options.host] = gather(self._site, folder, self._cluster.members, private)
-            archives = self._store_host_files(hosts)
+                hosts[options.host] = gather(self._staging, self._cluster.members, self._transit)
+            file, copy = self._fetch(snapshot)
+        archives = self._store_host_files(hosts)
         copy = replace(copy, path=path, cluster_id=self._identity.id, began_at=taken_at, written_at=taken_at)
         stored = series.place(copy, source)
         backup = Backup(
@@ -171,9 +166,9 @@ class BackupRun:
         shelf.publish(backup)
         return backup, stored
 
-    def _snapshot(self, source: Source, folder: str, rehearsal: Rehearsal | None) -> dict[str, Any]:
-        member, dest = source.member, posixpath.join(folder, "snapshot.db")
-        request = asdict(SnapshotRequest(dest, db_size=member.db_size))
+    def _snapshot(self, source: Source, rehearsal: Rehearsal | None) -> dict[str, Any]:
+        member, dest = source.member, self._staging.path_of(_SNAPSHOT)
+        request = asdict(SnapshotRequest(dest, db_size=member.db_size, stand_in=self._staging.stand_in(_SNAPSHOT)))
         for _attempt in range(_ATTEMPTS):
             self._report.progress(f"snapshot of {member.name} ({format_size(member.db_size)})")
             snapshot = self._etcd.call(Operations.snapshot, member.endpoint, STALL_TIMEOUT, request)
@@ -188,13 +183,19 @@ class BackupRun:
             "Compact less often, or leave out rehearse."
         )
 
-    def _fetch(self, snapshot: dict[str, Any], folder: str) -> tuple[StoredFile, Copy]:
-        path = os.path.join(folder, "snapshot.db")
+    def _fetch(self, snapshot: dict[str, Any]) -> tuple[StoredFile, Copy]:
         self._report.progress(f"bringing the snapshot to {self._shelf.dest}")
+        if self._keys:
+            with self._transit.create() as file:
+                os.remove(file.name)
+                self._staging.receive(_SNAPSHOT, file)
+                copy = _checked(file, snapshot)
+                return self._shelf.store(file, _SNAPSHOT, self._keys), copy
+        path = os.path.join(self._shelf.draft, _SNAPSHOT)
         self._site.fetch(snapshot["path"], path)
-        if describe_file(path).sha256 != snapshot["sha256"]:
-            raise RemedyError("The snapshot was damaged on its way to the controller, and not kept. Run this again.")
-        return self._shelf.store(path, "snapshot.db", self._keys), read_snapshot(path, every_row=True)
+        with open(path, "rb") as plain:
+            copy = _checked(plain, snapshot)
+        return self._shelf.adopt(path), copy
 
     def _store_host_files(self, hosts: dict[str, HostFiles]) -> dict[str, StoredFile]:
         archives: dict[str, StoredFile] = {}
@@ -209,8 +210,15 @@ class BackupRun:
                 while name in names:
                     name += "_"
                 names.add(name)
-                archives[host] = self._shelf.store(files.archive, f"files-{name}.tar", self._keys)
+                with self._transit.open(files.archive) as archive:
+                    archives[host] = self._shelf.store(archive, f"files-{name}.tar", self._keys)
         return archives
+
+
+def _checked(file: BinaryIO, snapshot: dict[str, Any]) -> Copy:
+    if verified_sha256(file) != snapshot["sha256"]:
+        raise RemedyError("The snapshot was damaged on its way to the controller, and not kept. Run this again.")
+    return read_open_snapshot(file, "The snapshot", every_row=True)
 
 
 def _result(backup: Backup) -> dict[str, Any]:

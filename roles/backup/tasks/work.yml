@@ -1,8 +1,14 @@
 ---
+- name: Make the key for what waits on the controller  # noqa: run-once[task]
+  ansible.builtin.set_fact:
+    _remedy_transit_key: "{{ lookup('ansible.builtin.password', '/dev/null', length=48, chars=['ascii_letters']) }}"
+  run_once: true
+  no_log: true
+
 - name: Fetch the other hosts' keys and configuration
   remedy.etcd._backup_files:
     members: "{{ hostvars[_remedy_place.coordinator]._remedy_located.members | default([]) }}"
-    dest: "{{ _remedy_vars.backup_dest }}"
+    encrypted: "{{ _remedy_vars.backup_recipients | default([]) | length > 0 }}"
     staging_dir: "{{ _remedy_vars.backup_staging_dir }}"
   when: not _remedy_place.coordinates and _remedy_located.host_unreachable is undefined
   register: _remedy_plan

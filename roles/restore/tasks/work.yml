@@ -1,4 +1,10 @@
 ---
+- name: Make the key for what waits on the controller  # noqa: run-once[task]
+  ansible.builtin.set_fact:
+    _remedy_transit_key: "{{ lookup('ansible.builtin.password', '/dev/null', length=48, chars=['ascii_letters']) }}"
+  run_once: true
+  no_log: true
+
 # Each task is one phase, which ends on all hosts before the next begins. The plan says which phases are due.
 - name: Restore
   module_defaults:

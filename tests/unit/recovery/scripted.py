@@ -4,6 +4,7 @@ import functools
 from dataclasses import asdict
 
 from ansible_collections.remedy.etcd.plugins.module_utils._errors import RemedyError
+from ansible_collections.remedy.etcd.plugins.plugin_utils._archive.transit import Transit
 from ansible_collections.remedy.etcd.plugins.plugin_utils._base.report import Report
 from ansible_collections.remedy.etcd.plugins.plugin_utils._fleet import variables
 from ansible_collections.remedy.etcd.plugins.plugin_utils._model.outcome import ClusterRun
@@ -21,7 +22,7 @@ class Transfer:
     def upload(self, local, remote):
         pass
 
-    download = upload
+    send = receive = upload
 
 
 def looked_at(one):
@@ -35,7 +36,7 @@ def play(tmp_path, hosts=None, failing=None, options=OPTIONS, others=(), later=(
     for variable, asked in (("outside", others), ("outside_again", later)):
         loop = {"results": [{"item": one.host, **looked_at(one)} for one in asked]}
         registered[f"_remedy_restore_{variable}"] = dict.fromkeys(hosts, loop)
-    calls, report, folder = [], Report(print), str(tmp_path / "private")
+    calls, report, transit = [], Report(print), Transit(str(tmp_path), "key")
 
     def by_host(variable):
         return registered.get(variable, {})
@@ -54,13 +55,13 @@ def play(tmp_path, hosts=None, failing=None, options=OPTIONS, others=(), later=(
         except RemedyError as error:
             result.update(error.result, error=str(error))
 
-    attempt(lambda: decide(Progress(by_host), options, report, folder), report.result)
+    attempt(lambda: decide(Progress(by_host), options, report, transit), report.result)
     registered["_remedy_plan"] = dict.fromkeys(hosts, report.result)
     for phase in report.result.get("phases", []):
         results = {}
         for name in hosts:
             step = Report(print)
-            phases = HostPhases(name, Progress(by_host), options, agent, Transfer(), step, {}, folder, 60)
+            phases = HostPhases(name, Progress(by_host), options, agent, Transfer(), step, {}, transit, 60)
             attempt(functools.partial(phases.run, phase), step.result)
             results[name] = step.result | {"run": report.result["run"]}
         registered[f"_remedy_restore_{phase}"] = results

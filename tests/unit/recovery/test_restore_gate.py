@@ -1,10 +1,12 @@
 """What a restore refuses."""
 
+import gzip
 from dataclasses import replace
 
 import pytest
 from ansible_collections.remedy.etcd.plugins.module_utils._errors import RemedyError
 from ansible_collections.remedy.etcd.plugins.module_utils._recovery import encryption
+from ansible_collections.remedy.etcd.plugins.plugin_utils._archive.transit import Transit
 from ansible_collections.remedy.etcd.plugins.plugin_utils._base.report import Report
 from ansible_collections.remedy.etcd.plugins.plugin_utils._recovery.restore import gate, outside, stored, survivors
 from ansible_collections.remedy.etcd.plugins.plugin_utils._recovery.restore.model import RestoreOptions
@@ -118,6 +120,9 @@ def test_a_host_that_cannot_hold_the_data_is_refused(fields, reason):
         (None, "there is no file"),
         (b"", "not an etcd snapshot"),
         (b"text\n" * 999, "not an etcd snapshot"),
+        (b"\x1f\x8bcut", "gzip file that is cut short"),
+        (gzip.compress(b"text"), "What is packed in .* is not an etcd snapshot"),
+        (b"\xfd7zXZ\0", "compressed with xz"),
         (b"PK\3\4cut", "zip file that is damaged"),
         (b"age-encryption.org/v1\n-> X25519 ", "remedy_restore_identity"),
     ],
@@ -126,4 +131,6 @@ def test_a_file_that_is_no_snapshot_is_refused(tmp_path, content, reason):
     if content is not None:
         (tmp_path / "file").write_bytes(content)
     with pytest.raises(RemedyError, match=reason):
-        stored.open_source(RestoreOptions(str(tmp_path / "file")), [host("a")], str(tmp_path), Report(print))
+        stored.open_source(
+            RestoreOptions(str(tmp_path / "file")), [host("a")], Transit(str(tmp_path), ""), Report(print)
+        )

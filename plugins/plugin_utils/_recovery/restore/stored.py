@@ -4,25 +4,20 @@ from __future__ import annotations
 
 import contextlib
 import os
-import shutil
 import time
-import zipfile
-import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 
 from ....module_utils._copies.copy import BACKUP, Copy
-from ....module_utils._copies.reading import read_snapshot
+from ....module_utils._copies.reading import read_open_snapshot, read_snapshot
 from ....module_utils._copies.relations import lacks, shares_origin
 from ....module_utils._errors import RemedyError
-from ....module_utils._etcd.bbolt import BadDatabaseError, Database
-from ....module_utils._etcd.snapshot_file import verified_sha256
-from ....module_utils._files import free_space
-from ....module_utils._quantities import format_size
-from ..._archive import age, catalogue, opening
+from ..._archive import catalogue, opening
 from ..._archive.catalogue import Backup
 from ..._archive.history import as_stored
 from ..._archive.lineage import Stored
+from ..._archive.transit import Transit
+from ..._archive.unpacking import plain_snapshot
 from ..._base.report import Report
 from ..._base.tables import listed
 from ..._copies.table import CLOCK_SLACK, described, when
@@ -32,35 +27,36 @@ from .model import ChoiceNeededError, Host, RestoreOptions, Source
 from .survivors import left_aside
 
 
-def open_source(options: RestoreOptions, hosts: Sequence[Host], private_folder: str, report: Report) -> Source:
-    """A snapshot that had to be decrypted or unpacked is left in `private_folder`."""
+def open_source(options: RestoreOptions, hosts: Sequence[Host], transit: Transit, report: Report) -> Source:
+    """A snapshot that had to be decrypted or unpacked is left in `transit`."""
     try:
         if os.path.isdir(options.source):
-            return _from_backups(options, hosts, private_folder, report)
-        return _from_file(options, hosts, private_folder)
+            return _from_backups(options, hosts, transit, report)
+        return _from_file(options, hosts, transit)
     except OSError as error:
         raise RemedyError(f"{error.filename or options.source} cannot be used: {error.strerror}.") from None
 
 
-def _from_file(options: RestoreOptions, hosts: Sequence[Host], private_folder: str) -> Source:
+def _from_file(options: RestoreOptions, hosts: Sequence[Host], transit: Transit) -> Source:
     path = options.source
     if not os.path.isfile(path):
         raise RemedyError(
             f"remedy_restore_from: there is no file {path} on the controller. Give survivors, a backup, a folder "
             "of backups or a snapshot file."
         )
-    plain = _plain_snapshot(path, options.identity, private_folder)
-    copy = replace(read_snapshot(plain, every_row=True), written_at=os.path.getmtime(path))
+    plain = plain_snapshot(path, options.identity, transit)
+    with transit.open(plain) as file:
+        copy = replace(read_open_snapshot(file, path, every_row=True), written_at=os.path.getmtime(path))
     if not options.allow_other_cluster and (reason := choice.other_members(copy.members, hosts)):
         raise RemedyError(f"{path} is a snapshot of another cluster: {reason}. {OTHER_CLUSTER}")
-    return _source(f"the snapshot {path}, last modified", plain, copy, hosts)
+    return _source(f"the snapshot {path}, last modified", plain, copy, hosts, transit)
 
 
-def _from_backups(options: RestoreOptions, hosts: Sequence[Host], private_folder: str, report: Report) -> Source:
+def _from_backups(options: RestoreOptions, hosts: Sequence[Host], transit: Transit, report: Report) -> Source:
     folder, is_named = options.source, catalogue.is_backup(options.source)
     found, unreadable = ([catalogue.read_backup(folder)], {}) if is_named else catalogue.survey_folder(folder)
     ours = {backup.path: backup for backup in _of_these_hosts(found, unreadable, options, hosts)}
-    stored = [_compared(backup, len(ours) > 1, options, private_folder, report) for backup in ours.values()]
+    stored = [_compared(backup, len(ours) > 1, options, transit, report) for backup in ours.values()]
     if not any(host.authority for host in hosts) and (tied := choice.linked_to(hosts, [one.copy for one in stored])):
         # Without a CA, two clusters can have the same addresses.
         stored = [one for one in stored if one.copy in tied]
@@ -76,14 +72,15 @@ def _from_backups(options: RestoreOptions, hosts: Sequence[Host], private_folder
     except RemedyError as error:
         rest = [one.copy for one in stored if one.copy.path != backup.path]
         raise ChoiceNeededError(str(error), sorted(rest, key=lambda copy: -copy.revision)[:1]) from None
-    plain = _plain_snapshot(backup.path_of(backup.snapshot), options.identity, private_folder)
-    copy = as_stored(backup, plain).copy
+    plain = plain_snapshot(backup.path_of(backup.snapshot), options.identity, transit)
+    with transit.open(plain) as file:
+        copy = as_stored(backup, file).copy
     if not options.allow_other_cluster:
         choice.require_linked(copy, [copy, *(one.copy for one in stored)], hosts)
     if not is_named:
         choice.require_same_history(copy, hosts)
     return replace(
-        _source(f"the backup {backup.path}, taken", plain, copy, hosts),
+        _source(f"the backup {backup.path}, taken", plain, copy, hosts, transit),
         highest_revision=max(one.revision for one in ours.values()),
         remarks=[*choice.remarks(chosen, stored), *left_aside(copy, hosts)],
     )
@@ -103,15 +100,18 @@ def _of_these_hosts(
     raise RemedyError(f"{found[0].path} is a backup of another cluster: {choice.other_cluster(found[0], hosts)}. {way}")
 
 
-def _compared(backup: Backup, has_rivals: bool, options: RestoreOptions, private_folder: str, report: Report) -> Stored:
+def _compared(backup: Backup, has_rivals: bool, options: RestoreOptions, transit: Transit, report: Report) -> Stored:
     """The manifest of release 1.1.0 does not show a backup's history, so an encrypted one must be opened."""
     if has_rivals and backup.encrypted and not backup.history:
         report.progress(f"decrypting {backup.path}, to compare it")
         try:
-            return as_stored(backup, _plain_snapshot(backup.path_of(backup.snapshot), options.identity, private_folder))
+            with transit.open(plain_snapshot(backup.path_of(backup.snapshot), options.identity, transit)) as file:
+                return as_stored(backup, file)
         except (RemedyError, FileNotFoundError):
             if not options.identity:
                 raise
+        finally:
+            transit.clear()
     return as_stored(backup)
 
 
@@ -123,8 +123,9 @@ def _without_manifest(path: str) -> Copy:
     return replace(copy, cluster_id=named["cluster_id"] if named else "")
 
 
-def _source(what: str, plain: str, copy: Copy, hosts: Sequence[Host]) -> Source:
-    stored = read_snapshot(plain)
+def _source(what: str, plain: str, copy: Copy, hosts: Sequence[Host], transit: Transit) -> Source:
+    with transit.open(plain) as file:
+        stored = read_open_snapshot(file, copy.path)
     return Source(
         title=f"{what} {when(copy)}{_ago(copy.written_at)}",
         revision=stored.revision,
@@ -139,57 +140,6 @@ def _source(what: str, plain: str, copy: Copy, hosts: Sequence[Host]) -> Source:
         encryption_keys=copy.encryption_keys,
         remarks=left_aside(copy, hosts),
     )
-
-
-def require_room(folder: str, size: int) -> None:
-    if (free := free_space(folder)) < size:
-        raise RemedyError(
-            f"The controller has {format_size(free)} free in {os.path.dirname(folder)}, and the snapshot needs "
-            f"{format_size(size)}. Set ANSIBLE_LOCAL_TEMP to a folder with more room."
-        )
-
-
-def _plain_snapshot(path: str, identity: str | None, private_folder: str) -> str:
-    plain = _unpacked(path, identity, private_folder)
-    _require_whole(plain, path)
-    return plain
-
-
-def _unpacked(path: str, identity: str | None, private_folder: str) -> str:
-    if age.is_encrypted(path):
-        if not identity:
-            raise RemedyError(f"{path} is encrypted. Give the file with its private key as remedy_restore_identity.")
-        require_room(private_folder, os.path.getsize(path))
-        with open(os.path.join(private_folder, "decrypted"), "wb") as target:
-            try:
-                age.decrypt(path, target, identity)
-            except RemedyError as error:
-                raise RemedyError(f"{error} The identity file is set in remedy_restore_identity.") from None
-        path = target.name
-    with open(path, "rb") as file:
-        # k3s and RKE2 compress their snapshots this way.
-        if file.read(4) != b"PK\3\4":
-            return path
-    with contextlib.suppress(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError), zipfile.ZipFile(path) as archive:
-        if len(entries := [entry for entry in archive.infolist() if not entry.is_dir()]) == 1:
-            require_room(private_folder, entries[0].file_size)
-            with archive.open(entries[0]) as packed, open(os.path.join(private_folder, "unpacked"), "wb") as target:
-                shutil.copyfileobj(packed, target)
-            return target.name
-    raise RemedyError(f"{path} is a zip file that is damaged, or holds more than one snapshot. Unpack it yourself.")
-
-
-def _require_whole(plain: str, path: str) -> None:
-    with open(plain, "rb") as file:
-        try:
-            Database(file)
-        except BadDatabaseError as error:
-            raise RemedyError(f"{path} {error}. Use another backup.") from None
-        if not verified_sha256(file):
-            raise RemedyError(
-                f"{path} does not end with its checksum: it is damaged, or is a copy of a member's database and not "
-                "a snapshot. Use another backup, or survivors."
-            )
 
 
 def _loss(source: Copy, hosts: Sequence[Host]) -> str:

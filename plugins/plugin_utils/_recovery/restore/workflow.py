@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import os
-import shutil
 import time
 import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
-from typing import Any, Protocol
+from typing import Any, BinaryIO, Protocol
 
 from ....module_utils._errors import RemedyError, TransientError
 from ....module_utils._quantities import MIB, format_size
 from ....module_utils._recovery import calls
 from ....module_utils._recovery.site import snapshot_in
+from ..._archive.transit import Transit
 from ..._base.agent import Agent, P, R
 from ..._base.report import Report
 from ..._base.retry import retrying
@@ -25,6 +24,7 @@ from .progress import Progress, phases_of
 
 _RECONNECT_PATIENCE = 60.0
 _SLOWEST_START = 10 * MIB
+_SURVIVOR = "survivor"
 
 
 class Transfer(Protocol):
@@ -34,10 +34,12 @@ class Transfer(Protocol):
 
     def upload(self, local: str, remote: str) -> None: ...
 
-    def download(self, remote: str, local: str) -> None: ...
+    def send(self, source: BinaryIO, remote: str) -> None: ...
+
+    def receive(self, remote: str, target: BinaryIO) -> None: ...
 
 
-def decide(progress: Progress, options: RestoreOptions, report: Report, private_folder: str) -> None:
+def decide(progress: Progress, options: RestoreOptions, report: Report, transit: Transit) -> None:
     """The gate and the plan. What is known by the time of a refusal stays in the result, for the summary."""
     result, hosts = report.result, progress.reached
     result["run"] = uuid.uuid4().hex[:12]
@@ -50,15 +52,13 @@ def decide(progress: Progress, options: RestoreOptions, report: Report, private_
     if resumable := planning.interrupted(hosts, options):
         plan, hosts = resumable
     else:
-        shutil.rmtree(private_folder, ignore_errors=True)
-        os.makedirs(private_folder, mode=0o700)
         if options.source == SURVIVORS:
             gate.require_no_quorum(hosts, options)
             gate.require_no_quorum_outside(progress.outside, options)
             source = survivors.choose(hosts, options.survivor, progress.outside)
-            stored.require_room(private_folder, source.size)
+            transit.require_room(source.size)
         else:
-            source = stored.open_source(options, hosts, private_folder, report)
+            source = stored.open_source(options, hosts, transit, report)
         plan = planning.new_plan(result["run"], options, hosts, source, time.time(), progress.outside)
         gate.require_no_quorum_outside(progress.outside, options, plan.left_out_can_elect)
     result.update(plan=asdict(plan), resumed=bool(resumable), hosts=[host.host for host in hosts])
@@ -86,12 +86,12 @@ class HostPhases:
         transfer: Transfer,
         report: Report,
         access: Mapping[str, Any],
-        private_folder: str,
+        transit: Transit,
         wait_timeout: float,
     ) -> None:
         self._name, self._progress, self._options = name, progress, options
         self._agent, self._transfer, self._report = agent, transfer, report
-        self._access, self._private_folder, self._wait_timeout = dict(access), private_folder, wait_timeout
+        self._access, self._transit, self._wait_timeout = dict(access), transit, wait_timeout
         self._plan, self._hosts = progress.plan, progress.hosts
         self._site: Json = next((host.site for host in self._hosts if host.host == name), {})
         self._start_timeout = min(wait_timeout, 120 + self._plan.source["size"] / _SLOWEST_START)
@@ -125,7 +125,7 @@ class HostPhases:
         snapshot = self._call(calls.extract, self._site, self._plan.id, asdict(source), self._wait_timeout)
         if len(self._hosts) > 1:
             self._report.progress(f"fetching {format_size(snapshot['size'])} for the other hosts")
-            self._retrying(lambda: self._transfer.download(snapshot_in(self._plan.id), self._fetched))
+            self._retrying(self._fetch_survivor)
         return asdict(source) | {key: snapshot[key] for key in ("revision", "size", "alarms")}
 
     def _stage(self) -> str:
@@ -134,10 +134,21 @@ class HostPhases:
             self._begin()
         if source["host"] != self._name:
             self._report.progress(f"receiving {format_size(source['size'])}")
-            local = self._fetched if source["host"] else source["path"]
-            self._retrying(lambda: self._transfer.upload(local, snapshot_in(self._plan.id)))
+            local = self._transit.path_of(_SURVIVOR) if source["host"] else source["path"]
+            self._retrying(lambda: self._deliver(local))
         self._report.progress("making the new data beside the old")
         return self._call(calls.stage, self._site, asdict(self._plan) | {"source": source})
+
+    def _fetch_survivor(self) -> None:
+        with self._transit.create(_SURVIVOR) as target:
+            self._transfer.receive(snapshot_in(self._plan.id), target)
+
+    def _deliver(self, local: str) -> None:
+        if not self._transit.holds(local):
+            self._transfer.upload(local, snapshot_in(self._plan.id))
+            return
+        with self._transit.open(local) as source:
+            self._transfer.send(source, snapshot_in(self._plan.id))
 
     def _stop(self) -> Json | None:
         self._report.progress("stopping the member, and keeping it from starting")
@@ -171,7 +182,7 @@ class HostPhases:
         return self._call(calls.prove, self._site, self._access, endpoints, self._start_timeout)
 
     def _finish(self) -> Json:
-        shutil.rmtree(self._private_folder, ignore_errors=True)
+        self._transit.clear()
         if not self._progress.switched:
             if self._site:
                 self._report.progress("putting the member back as it was")
@@ -217,10 +228,6 @@ class HostPhases:
     @property
     def _source(self) -> Json:
         return next(filter(None, self._progress.values("extract").values()), self._plan.source)
-
-    @property
-    def _fetched(self) -> str:
-        return os.path.join(self._private_folder, "survivor")
 
     def _call(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         return self._retrying(lambda: self._agent(function, *args, **kwargs))

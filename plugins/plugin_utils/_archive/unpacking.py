@@ -1,0 +1,109 @@
+"""Get at the snapshot in a file that is encrypted, compressed, or both."""
+
+from __future__ import annotations
+
+import contextlib
+import gzip
+import os
+import zipfile
+import zlib
+from collections.abc import Callable
+from typing import IO, BinaryIO
+
+from ...module_utils._errors import RemedyError
+from ...module_utils._etcd.bbolt import BadDatabaseError, Database, is_database
+from ...module_utils._etcd.snapshot_file import verified_sha256
+from ...module_utils._quantities import MIB
+from . import age
+from .transit import Transit
+
+_GZIP, _ZIP = b"\x1f\x8b", b"PK\3\4"
+_NOT_UNPACKED = {b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "xz", b"BZh": "bzip2"}
+_HEAD = 32
+_MOST_LAYERS = 3
+
+
+def plain_snapshot(path: str, identity: str | None, transit: Transit) -> str:
+    """The path of a whole snapshot, for `transit.open`."""
+    current = path
+    for _layer in range(_MOST_LAYERS):
+        with transit.open(current) as source:
+            if not (unwrap := _unwrapper(source, path, identity, transit)):
+                break
+            with transit.create() as target:
+                unwrap(target)
+        if current != path:
+            os.remove(current)
+        current = target.name
+    with transit.open(current) as file:
+        _require_whole(file, path)
+    return current
+
+
+def _unwrapper(
+    source: BinaryIO, path: str, identity: str | None, transit: Transit
+) -> Callable[[BinaryIO], None] | None:
+    head = source.read(_HEAD)
+    source.seek(0)
+    if head.startswith(age.MAGIC):
+        return lambda target: _decrypt(source, target, path, identity, transit)
+    if head.startswith(_GZIP):
+        return lambda target: _gunzip(source, target, path, transit)
+    # k3s and RKE2 compress their snapshots this way.
+    if head.startswith(_ZIP):
+        return lambda target: _unzip(source, target, path, transit)
+    if tool := next((tool for magic, tool in _NOT_UNPACKED.items() if head.startswith(magic)), None):
+        raise RemedyError(f"{path} is compressed with {tool}. Unpack it, and give the snapshot that it holds.")
+    return None
+
+
+def _decrypt(source: BinaryIO, target: BinaryIO, path: str, identity: str | None, transit: Transit) -> None:
+    if not identity:
+        raise RemedyError(f"{path} is encrypted. Give the file with its private key as remedy_restore_identity.")
+    transit.require_room(os.fstat(source.fileno()).st_size)
+    try:
+        age.decrypt(source, target, path, identity)
+    except RemedyError as error:
+        raise RemedyError(f"{error} The identity file is set in remedy_restore_identity.") from None
+
+
+def _gunzip(source: BinaryIO, target: BinaryIO, path: str, transit: Transit) -> None:
+    try:
+        with gzip.open(source) as packed:
+            _copy(packed, target, path, transit)
+    except (gzip.BadGzipFile, zlib.error, EOFError):
+        raise RemedyError(f"{path} is a gzip file that is cut short or damaged. Use another backup.") from None
+
+
+def _unzip(source: BinaryIO, target: BinaryIO, path: str, transit: Transit) -> None:
+    damage = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
+    with contextlib.suppress(*damage), zipfile.ZipFile(source) as archive:
+        if len(entries := [entry for entry in archive.infolist() if not entry.is_dir()]) == 1:
+            transit.require_room(entries[0].file_size)
+            with archive.open(entries[0]) as packed:
+                _copy(packed, target, path, transit)
+            return
+    raise RemedyError(f"{path} is a zip file that is damaged, or holds more than one snapshot. Unpack it yourself.")
+
+
+def _copy(packed: IO[bytes] | gzip.GzipFile, target: BinaryIO, path: str, transit: Transit) -> None:
+    """gzip does not tell the size beforehand, so stop at the wrong content, and before the disk is full."""
+    piece = packed.read(MIB)
+    if not (is_database(piece) or piece.startswith((age.MAGIC, _GZIP, _ZIP))):
+        raise RemedyError(f"What is packed in {path} is not an etcd snapshot. Unpack it, and give the snapshot itself.")
+    while piece:
+        transit.require_room(64 * MIB)
+        target.write(piece)
+        piece = packed.read(4 * MIB)
+
+
+def _require_whole(file: BinaryIO, path: str) -> None:
+    try:
+        Database(file)
+    except BadDatabaseError as error:
+        raise RemedyError(f"{path} {error}. Use another backup.") from None
+    if not verified_sha256(file):
+        raise RemedyError(
+            f"{path} does not end with its checksum: it is damaged, or is a copy of a member's database and not "
+            "a snapshot. Use another backup, or survivors."
+        )
