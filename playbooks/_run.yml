@@ -9,6 +9,6 @@
   tasks:
     - name: Run the role
       ansible.builtin.import_role:
-        name: "remedy.etcd.{{ _remedy_playbook | default('status') }}"
+        name: "remedy.etcd.{{ _remedy_playbook | default('status') | remedy.etcd._hiding_extra_vars }}"
         # The role's first task validates its variables.
         rolespec_validate: false

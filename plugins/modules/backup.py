@@ -30,7 +30,7 @@ description:
   - It holds every Secret and key of the cluster. Give O(recipients), or guard O(dest) like a key.
 options:
   dest:
-    description: A folder on the controller, which several clusters may share. It is made if need be.
+    description: A folder on the controller, which several clusters may share. It is made if need be. A URL is refused.
     type: str
     required: true
   keep:
@@ -61,6 +61,7 @@ options:
       - A folder on the task's host where the snapshot waits for its transfer; with only O(kubeconfig), on the
         controller.
       - It needs room for the database and 64 MiB, and with O(rehearse) for twice the database and 200 MiB.
+      - On the controller, an encrypted backup is staged in files without a name, and rehearsed in C(/dev/shm).
     type: str
     default: /var/tmp
   accept_history:

@@ -98,6 +98,15 @@ def test_a_private_key_in_a_variable_is_never_printed(cluster, tmp_path, playboo
     assert (run.rc, list(tmp_path.iterdir())) == (2, [])
 
 
+def test_a_secret_on_the_command_line_is_not_listed_with_the_arguments(cluster, tmp_path):
+    given = [f"remedy_backup_recipients={KEY}", f'{{"remedy_password": "{MARK}"}}', f"remedy_backup_dest={tmp_path}"]
+    args = [word for one in given for word in ("-e", one)]
+    run = Ansible().playbook("remedy.etcd.backup", cluster.variables, args=args, verbosity=4)
+    assert_unseen(run)
+    assert given[2] in run.output
+    assert "remedy_backup_recipients holds a private key" in summary(run)
+
+
 @pytest.mark.long
 def test_a_private_key_from_a_vault_is_never_printed(cluster, tmp_path):
     (tmp_path / "password").write_text("open")

@@ -17,6 +17,8 @@ PEM = "-----BEGIN EC PRIVATE KEY-----\nhidden\n-----END EC PRIVATE KEY-----\n"
         ({"recipients": ["age1good", "# created\nAGE-SECRET-KEY-PQ-1hidden"]}, "public half"),
         ({"remedy_cluster": PEM}, "private key"),
         ({"settings": {"key-file": PEM}}, "private key"),
+        ({"remedy_settings": "ETCD_INITIAL_CLUSTER_TOKEN=hidden"}, "token"),
+        ({"settings": {"discovery-password": "hidden"}}, "password"),
         ({"client_key": base64.b64encode(PEM.encode()).decode()}, "private key"),
         ({"kubeconfig": "users:\n- user: {token: hidden}"}, "content of a file"),
         ({"kubeconfig": {"users": [{"token": "hidden"}]}}, "content of a file"),
@@ -39,6 +41,7 @@ def test_it_is_refused_by_name_alone(given, words):
     "given",
     [
         {"dest": "backups/03:00/"},
+        {"settings": {"auth-token": "jwt,priv-key=/etc/jwt.key", "auth-token-ttl": 60}},
         {"dest": "at-03:00.db"},
         {"dest": "./s3:/bucket"},
         {"device": "/dev/disk/by-path/pci-0000:00:1f.2-ata-1"},

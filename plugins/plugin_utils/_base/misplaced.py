@@ -10,6 +10,8 @@ from ...module_utils._errors import RemedyError
 
 # Of age, and PEM, also in base64 as a kubeconfig has it.
 _PRIVATE_KEY = re.compile(r"(?i:AGE-SECRET-KEY-|AGE-PLUGIN-[A-Z0-9-]+-1)|PRIVATE KEY( BLOCK)?-----|LS0tLS1CRUdJTi")
+_SECRET_SETTING = re.compile(r"(?i)password|(cluster|discovery)[-_]token|://[^/\s]*@")
+_SECRET_WORD = re.compile(r"(?i)passw|_pass\b|token|://\S*[@?]")
 _PATH_NAME = re.compile(r"(\w+_)?(dest|dir|paths?|cert|identity|kubeconfig|device)|client_key|restore_from|report")
 _PATH_OPTIONS = ("snapshot", "source")
 _URL = re.compile(r".*?([A-Za-z][A-Za-z0-9+.-]*)://")
@@ -30,8 +32,17 @@ def refuse_misplaced(given: Mapping[str, Any]) -> None:
             raise RemedyError(f"{full_name} holds a private key, so nothing was done. {_instead(name, is_path)}")
         if name == "endpoints" and any("@" in text for text in _texts(value)):
             raise RemedyError("An endpoint must not hold a user or password. Use the username and password options.")
+        if name == "settings" and any(map(_SECRET_SETTING.search, _texts(value))):
+            raise RemedyError(
+                f"{full_name} holds a password or the cluster's token, so nothing was done. etcd reads those only "
+                "when a cluster is founded. Take it out."
+            )
         for entry in (value if isinstance(value, list) else [value]) if is_path else []:
             _require_path(full_name, entry)
+
+
+def may_hold_secret(text: str) -> bool:
+    return bool(_PRIVATE_KEY.search(text) or _SECRET_WORD.search(text))
 
 
 def _require_path(name: str, value: Any) -> None:
