@@ -112,6 +112,12 @@ class PodRoute:
         found = self.pod_of(endpoint)
         return self.execute(found, ["cat", "/dev/null"], self._timeout)[0] == 0
 
+    def remove_snapshots(self) -> None:
+        """In every pod, since a killed run may have used another."""
+        for found in self._pods:
+            with contextlib.suppress(RemedyError):
+                self.execute(found, ["rm", "-f", found.snapshot_path, f"{found.snapshot_path}.part"], self._timeout)
+
     def snapshot_on_node(self, endpoint: str) -> dict[str, Any]:
         """For images with no way to copy a file out: save beside the data, and have etcd's tool read it back."""
         found = self.pod_of(endpoint)
@@ -163,8 +169,7 @@ class _PodEtcdctl(Etcdctl):
             with open(path, "wb") as file:
                 self._route.execute(found, ["cat", found.snapshot_path], SNAPSHOT_LIMIT, sink=file.write)
         finally:
-            with contextlib.suppress(RemedyError):
-                self._route.execute(found, ["rm", "-f", found.snapshot_path, f"{found.snapshot_path}.part"], timeout)
+            self._route.remove_snapshots()
 
 
 def _client_files(found: EtcdPod) -> dict[str, str]:

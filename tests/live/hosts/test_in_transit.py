@@ -2,15 +2,18 @@
 
 import gzip
 import os
+import sys
 
 import pyrage
 import pytest
 import yaml
 
-from tests.lab.ansible import step
+from tests.lab.ansible import Ansible, step
+from tests.lab.hosts import openshift
 from tests.lab.hosts.disasters import forget_restores, leftovers, lose_quorum, summary
 from tests.lab.hosts.lab import USER
 from tests.lab.hosts.systemd_form import SSL
+from tests.lab.loopback import Cluster
 from tests.live.leaks import ControllerDisk, Secrets
 
 ROLLBACK = {"remedy_allow_data_loss": True, "remedy_allow_rollback": True}
@@ -134,6 +137,28 @@ def test_a_gzipped_snapshot_restores_like_the_plain_one(lab, tmp_path):
     assert lab.etcd.items("/zipped") != before
     restore("etcd.db.gz").succeeded()
     assert lab.etcd.items("/zipped") == before
+
+
+@pytest.mark.long
+def test_an_encrypted_backup_with_only_a_kubeconfig(kubeadm_lab, identity, tmp_path):
+    marked, node = Secrets(), kubeadm_lab.hosts[2]
+    options = {"kubeconfig": kubeadm_lab.kubeconfig, "dest": tmp_path / "backups", "staging_dir": tmp_path}
+    options |= {"recipients": [str(identity.to_public())], "rehearse": True}
+    with kubeadm_lab.network.inside(node.name), Cluster(3, tls="mutual") as cluster:
+        cluster.leader().client.put("/marked", marked.new("a value"))
+        openshift.show_in_pods(kubeadm_lab, node, cluster)
+        try:
+            ansible = Ansible(python=sys.executable, path=[cluster.bin], env={"ANSIBLE_LOCAL_TEMP": tmp_path})
+            run = ansible.tasks([step("backup", options)], background=True)
+            run.wait_until("rehearsing", interval=0.01)
+            run.kill()
+            assert marked.found_under(tmp_path) == {}
+            result = ansible.task("backup", options)
+        finally:
+            openshift.remove_pods(kubeadm_lab)
+    assert result.get("rehearsed"), result.output
+    (sealed,) = tmp_path.glob("backups/*/*.age")
+    assert marked.found_in(pyrage.decrypt(sealed.read_bytes(), [identity])) == ["a value"]
 
 
 def test_without_pipelining_a_request_stays_in_no_file(lab, disk, marked):
