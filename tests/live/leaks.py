@@ -2,7 +2,6 @@
 
 import base64
 import contextlib
-import mmap
 import os
 import secrets
 import subprocess
@@ -43,10 +42,11 @@ def _forms(text):
 class ControllerDisk:
     """Holds the controller's home and temporary files. Its blocks also show files that are gone, or had no name."""
 
-    def __init__(self, lab, folder, megabytes=256):
-        self._lab, self._image, self.path = lab, folder / "controller.img", folder / "controller"
+    def __init__(self, lab, folder):
+        # In memory, where writing each block at once costs nothing.
+        self._lab, self._image, self.path = lab, lab.folder / "memory/controller.img", folder / "controller"
         self.path.mkdir()
-        subprocess.run(["mkfs.ext4", "-q", "-O", "^has_journal", self._image, f"{megabytes}M"], check=True)
+        subprocess.run(["mkfs.ext4", "-q", "-F", "-O", "^has_journal", self._image, "192M"], check=True)
 
     def __enter__(self):
         return self
@@ -66,6 +66,6 @@ class ControllerDisk:
         return Ansible(inventory or self._lab.inventory, prefix=prefix, env=places)
 
     def holds(self, marked):
-        with open(self._image, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as blocks:
-            chunks = (blocks[start : start + 2**20 + 256] for start in range(0, len(blocks), 2**20))
+        with open(self._image, "rb") as file:
+            chunks = iter(lambda: file.read(2**20), b"")
             return marked.found_in(b"".join(chunk for chunk in chunks if chunk != bytes(len(chunk))))

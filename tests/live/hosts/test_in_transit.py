@@ -77,6 +77,7 @@ def with_variables(lab, **variables):
     return inventory
 
 
+@pytest.mark.long
 def test_a_killed_encrypted_backup_leaves_nothing_that_the_next_does_not_remove(lab, disk, marked, identity, tmp_path):
     variables = {"remedy_backup_dest": disk.path / "first", "remedy_backup_recipients": [str(identity.to_public())]}
     run = disk.ansible().playbook("remedy.etcd.backup", variables, background=True)
@@ -161,6 +162,7 @@ def test_an_encrypted_backup_with_only_a_kubeconfig(kubeadm_lab, identity, tmp_p
     assert marked.found_in(pyrage.decrypt(sealed.read_bytes(), [identity])) == ["a value"]
 
 
+@pytest.mark.long
 def test_without_pipelining_a_request_stays_in_no_file(lab, disk, marked):
     """With the password in an option, and in the task's environment."""
     host, folder = lab["node1"], f"/home/{USER}/.ansible/tmp"
@@ -175,7 +177,7 @@ def test_without_pipelining_a_request_stays_in_no_file(lab, disk, marked):
         step("member_info", {**options, "username": "root", "password": marked.new("in an option")}),
         step("member_info", environment=environment),
     ]
-    ansible = disk.ansible(with_variables(lab, ansible_pipelining=False))
+    ansible = disk.ansible(with_variables(lab, ansible_pipelining=False, ansible_remote_tmp=folder))
     run = ansible.tasks(tasks, hosts="node1", verbosity=4)
 
     assert (marked.found_in(run.output), disk.holds(marked)) == ([], [])
