@@ -69,7 +69,7 @@ def test_no_option_takes_a_url_for_a_path(cluster, tmp_path):
         ("status", "metrics_dir"),
     ],
 )
-@pytest.mark.long_cases("diagnose-report_dir", "defrag-snapshot_dest", "status-metrics_dir")
+@pytest.mark.long_cases("restore-restore_from", "diagnose-report_dir", "defrag-snapshot_dest", "status-metrics_dir")
 def test_no_playbook_takes_a_url_for_a_path(cluster, playbook, variable):
     run = Ansible().playbook(f"remedy.etcd.{playbook}", {**cluster.variables, f"remedy_{variable}": URL}, verbosity=4)
     assert made_by(run) == []
@@ -87,7 +87,9 @@ def test_no_playbook_takes_a_url_for_a_path(cluster, playbook, variable):
         ("keyspace", "paths", "path of a file"),
     ],
 )
-@pytest.mark.long_cases("status-client_key-path of a file", "keyspace-paths-path of a file")
+@pytest.mark.long_cases(
+    "backup-backup_recipients-public half", "status-client_key-path of a file", "keyspace-paths-path of a file"
+)
 def test_a_private_key_in_a_variable_is_never_printed(cluster, tmp_path, playbook, variable, way_out):
     needed = {"backup": {"remedy_backup_dest": tmp_path / "backups"}, "restore": {"remedy_restore_from": tmp_path}}
     variables = {**cluster.variables, **needed.get(playbook, {}), f"remedy_{variable}": KEY}
