@@ -11,8 +11,10 @@ from ansible_collections.remedy.etcd.plugins.plugin_utils._discovery.config_keys
 from tests.lab import programs
 from tests.lab.loopback import Cluster
 
+SERIES = [pytest.param(one, marks=[] if one in ("3.5", "3.6") else pytest.mark.long) for one in programs.ETCD_SERIES]
 
-@pytest.fixture(scope="module", params=programs.ETCD_SERIES)
+
+@pytest.fixture(scope="module", params=SERIES)
 def cluster(request):
     with Cluster(1, request.param) as cluster:
         yield cluster

@@ -1,15 +1,19 @@
 """A member keeps a setting only if it takes effect and the member works with it, and a bad one can be undone."""
 
+import re
+
 import pytest
 import yaml
 
 from tests.lab.ansible import step
 from tests.lab.client import EtcdError, encode, fill
+from tests.lab.hosts.disasters import restore_held_at
 from tests.lab.hosts.interruptions import job_held_at
 from tests.lab.hosts.lab import HostLab
 from tests.lab.hosts.machine import eventually, on_each
 from tests.lab.hosts.systemd_form import SSL
 from tests.live.hosts.sites import summary
+from tests.live.hosts.test_leases import regenerated
 from tests.live.scenarios import assert_refused, assert_says
 
 ENVIRONMENT, CONFIG = "/etc/etcd.env", "/etc/etcd.yml"
@@ -164,6 +168,7 @@ def test_a_job_that_is_killed_before_its_proof_is_proved_by_the_next_run(lab):
     lab.client(host).put("/proof", "x" * 200)
 
 
+@pytest.mark.long
 def test_values_that_etcd_checks_only_as_it_starts_are_refused(lab):
     host, before = lab.followers()[0], pids(lab)
     refused = {
@@ -182,10 +187,12 @@ def test_values_that_etcd_checks_only_as_it_starts_are_refused(lab):
 def test_during_a_restore_the_refusal_names_it(tmp_path):
     with HostLab("systemd") as lab:
         lab.ansible.playbook("remedy.etcd.backup", {"remedy_backup_dest": tmp_path}).succeeded()
-        variables = {"remedy_restore_from": tmp_path, "remedy_allow_data_loss": True}
-        restore = lab.ansible.playbook("remedy.etcd.restore", variables, background=True)
-        restore.wait_until(lambda: lab["node1"].etcd_pid() is None)
-        restore.kill()
+        variables = {"remedy_restore_from": tmp_path, "remedy_allow_data_loss": True, "remedy_allow_rollback": True}
+        with restore_held_at(lab["node1"], "install") as job:
+            restore = lab.ansible.playbook("remedy.etcd.restore", variables, background=True)
+            pid = restore.wait_until(job, "the installation", interval=0.3)
+            restore.kill()
+            lab["node1"].signal("KILL", pid)
         tasks = [
             step("settings", {"settings": {"max-wals": 7}}, name="settings"),
             step("timing", {"election_timeout": "6s"}, name="timing"),
@@ -207,7 +214,9 @@ def test_under_nospace_and_with_a_login_the_proof_still_tells_good_from_bad():
         with pytest.raises(EtcdError, match="space exceeded"):
             lab.etcd.put("/one-more", "refused")
         host.run(f"{etcdctl} user add root:sesame && etcdctl user grant-role root root && etcdctl auth enable")
-        login = {"username": "root", "password": "sesame"}
+        admin = f"{SSL}/admin-{host.name}"
+        login = {"username": "root", "password": "sesame", "ca_cert": f"{SSL}/ca.pem"}
+        login |= {"client_cert": f"{admin}.pem", "client_key": f"{admin}-key.pem"}
 
         bad = change(lab, host, {"max-request-bytes": 500}, **login)
         good = change(lab, host, {"quota-backend-bytes": "3GiB"}, **login)
@@ -280,19 +289,14 @@ def test_on_kubeadm_an_upgrade_writes_what_the_member_runs_with(kubeadm_lab):
     lab, host = kubeadm_lab, kubeadm_lab.followers()[0]
 
     def flags(manifest):
-        command = yaml.safe_load(manifest)["spec"]["containers"][0]["command"]
-        return sorted(word for word in command if word.startswith(("--snapshot-count", "--feature-gates")))
+        return sorted(re.findall(r"--(?:snapshot-count|feature-gates)=\S+", manifest))
 
     def running():
         return flags(host.read("/etc/kubernetes/manifests/etcd.yaml"))
 
     def after_upgrade():
-        query = ("get", "configmap", "kubeadm-config", "-n", "kube-system", "-o", "jsonpath={.data.*}")
-        host.write("/tmp/cluster.yaml", lab.kubectl(*query))
-        host.run("KUBEADM_INIT_DRYRUN_DIR=/tmp/dry kubeadm init phase etcd local --dry-run --config /tmp/cluster.yaml")
-        return flags(host.run("cat $(find /tmp/dry -name etcd.yaml); rm -r /tmp/dry/*").stdout)
+        return flags(regenerated(lab, "etcd local"))
 
-    host.run("mkdir -p /tmp/dry")
     original = running()
     twin = step("settings", {"settings": {"experimental-watch-progress-notify-interval": "9s"}}, check_mode=True)
     refusal = lab.ansible.tasks([twin], hosts=host.name).results[0]
