@@ -10,7 +10,7 @@ import json
 import threading
 import time
 
-from tests.bench.figure import Figure
+from tests.bench.figure import SCALE, Figure
 from tests.lab import programs
 from tests.lab.crowd import Crowd
 from tests.lab.faults import SlowDefrag
@@ -20,7 +20,7 @@ from tests.lab.hosts.lab import HostLab
 from tests.lab.server_log import History
 
 NEEDS_ROOT = True
-RUNS = 3
+RUNS = max(1, round(3 * SCALE))
 FREEZE = 10
 CROWD = 2000
 CLIENT_FILES = [f"{PKI}/{name}" for name in ("etcd/ca.crt", "apiserver-etcd-client.crt", "apiserver-etcd-client.key")]
@@ -99,14 +99,14 @@ def run():
             time.sleep(20)
         yield Figure("slowest write, no defrag", idle.slowest, "s")
         # Ours first: etcdctl's stalls restart controllers, whose start would then be measured.
-        ours = {f"playbook, {RUNS} runs": [measure(lab, playbook) for _run in range(RUNS)]}
         with contextlib.ExitStack() as stack:
             crowds = [
                 stack.enter_context(Crowd(host, CROWD, "https://127.0.0.1:2379", CLIENT_FILES)) for host in lab.hosts
             ]
-            ours[f"playbook, {CROWD} connections"] = [measure(lab, playbook)]
+            ours = {f"playbook, {CROWD} connections": [measure(lab, playbook)]}
             for crowd in crowds:
                 crowd.await_all()
+        ours[f"playbook, {RUNS} runs"] = [measure(lab, playbook) for _run in range(RUNS)]
         baseline, *theirs = measure(lab, etcdctl)
         for way, runs in ours.items():
             slowest, *counts = zip(*runs, strict=True)
