@@ -116,7 +116,7 @@ def cluster_on_ipv6(lab):
 
 
 @pytest.mark.parametrize("dialled", ["localhost", "[::1]"])
-@pytest.mark.long_cases("[::1]")
+@pytest.mark.long
 def test_a_detour_over_ipv6(lab, dialled):
     host = lab.hosts[0]
     with cluster_on_ipv6(lab), Crowd(host, 40, f"http://{dialled}:3379") as crowd:
