@@ -7,6 +7,7 @@ from typing import Any
 
 from .._base.commands import Commands
 from .._base.tables import some_of
+from .._copies.holding import holdings_of
 from .._copies.loss import loss_in
 from .._model.outcome import Result
 
@@ -36,12 +37,27 @@ def before_work(place: Place, looks: Mapping[str, Result]) -> dict[str, Any]:
     """What the cluster's hosts show together: `refusals`, and the `holders` of data that the cluster has lost."""
     loss, look = loss_in({host: looks[host] for host in place["hosts"]}), looks[place["coordinator"]]
     refusals = _refusals_to_start(place, looks)
+    needs_cluster = look.get("changes_members") and not look["expects_outage"]
+    if needs_cluster and (restoring := _held_by_restore(place, looks)):
+        return {"refusals": {place["coordinator"]: restoring}, "holders": []}
     if not (loss and loss.of_the_cluster):
         return {"refusals": refusals, "holders": []}
-    if look.get("changes_members") and not look["expects_outage"] and not refusals:
+    if needs_cluster and not refusals:
         step = loss.next_step(commands_for(place, looks))
         refusals = {place["coordinator"]: f"{loss.summary} Nothing was changed. {step}"}
     return {"refusals": refusals, "holders": [copy.as_json() for copy in loss.holders]}
+
+
+def _held_by_restore(place: Place, looks: Mapping[str, Result]) -> str:
+    held = [one for one in holdings_of({host: looks[host] for host in place["hosts"]}) if one.fenced_by == "restore"]
+    if not held:
+        return ""
+    source = held[0].unfinished_restore or "survivors"
+    command = commands_for(place, looks).playbook("restore", restore_from=source, allow_data_loss=True)
+    return (
+        f"An unfinished restore keeps etcd on {some_of([one.host for one in held])} from starting. "
+        f"Nothing was changed. Unless it is still running, finish it.\n{command}"
+    )
 
 
 def _refusals_to_start(place: Place, looks: Mapping[str, Result]) -> dict[str, str]:

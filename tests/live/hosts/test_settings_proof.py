@@ -201,7 +201,11 @@ def test_during_a_restore_the_refusal_names_it(tmp_path):
         for name in ("settings", "timing"):
             assert_refused(run[name], "Its cluster is being restored")
         playbook = lab.ansible.playbook("remedy.etcd.settings", QUICK | {"remedy_settings": {"max-wals": 7}})
-        assert (playbook.rc, "restore" in summary(playbook), holders(lab, "MAX_WALS")) == (2, True, []), playbook.output
+        assert (playbook.rc, "remedy.etcd.restore -e" in summary(playbook), holders(lab, "MAX_WALS")) == (
+            2,
+            True,
+            [],
+        ), playbook.output
 
 
 @pytest.mark.long
