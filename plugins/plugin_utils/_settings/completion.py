@@ -55,7 +55,9 @@ def complete(installation: Installation, series: tuple[int, ...], given: Values)
 
 def _keep_kubeadms_flags(installation: Installation, series: tuple[int, ...], completed: Completed) -> None:
     """Removing one gives kubeadm's value now, so that the next upgrade changes nothing unasked."""
-    own = _KUBEADMS | (_KUBEADMS_FROM_3_6 if series >= (3, 6) else _KUBEADMS_BEFORE_3_6)
+    # kubeadm before 1.34 writes the old flags for etcd 3.6 too.
+    has_new_flags = series >= (3, 6) and not _KUBEADMS_BEFORE_3_6.keys() <= installation.settings.keys()
+    own = _KUBEADMS | (_KUBEADMS_FROM_3_6 if has_new_flags else _KUBEADMS_BEFORE_3_6)
     for flag, value in completed.recorded.items():
         if value is None and _KUBEADMS_FILES.fullmatch(flag):
             raise RemedyError(f"kubeadm writes {flag} at every upgrade, so it cannot be removed. Give it a value.")

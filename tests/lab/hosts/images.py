@@ -19,7 +19,8 @@ REPOSITORY = "lab.invalid"
 PAUSE_IMAGE = f"{REPOSITORY}/pause:lab"
 # What Kubernetes 1.34 ships.
 ETCD_SERIES = "3.6"
-ETCD_TAG = f"{ETCD_SERIES}.0-lab"
+# kubeadm chooses etcd's flags by this tag, and takes 3.6.0-lab for a version before 3.6.
+ETCD_TAG = f"{ETCD_SERIES}.1-lab"
 # Like the official image: etcd's three programs and no shell.
 ETCD_IMAGE = f"{REPOSITORY}/etcd:{ETCD_TAG}"
 # Like OpenShift's: the same, with a shell and curl.
