@@ -9,15 +9,15 @@ from tests.lab.hosts.disasters import POINTS
 HOSTS = ("node1", "node2", "node3")
 JOB_STEPS = ("prepare", "stop", "apply", "start", "clean_up")
 # Where a job on a host can be held. A restore's last point is too late for a fault.
-HELD_MOMENTS = (*JOB_STEPS, *POINTS[:-1])
+HELD_MOMENTS = (*JOB_STEPS, "prove", *POINTS[:-1])
 RESTART = ("hand_over", "announcement", *JOB_STEPS)
 ONLINE = ("hand_over", "announcement", "copy", "copy", "copy")
 MOMENTS = {
     "defrag": ONLINE,
     "drain": RESTART,
     "detour": ONLINE,
-    "timing": RESTART,
-    "settings": RESTART,
+    "timing": (*RESTART, "prove"),
+    "settings": (*RESTART, "prove"),
     "move": RESTART,
     "rejoin": ("announcement", "removal", "addition", "promotion", "apply", "start"),
     "backup": ("announcement", "rehearsal", "fetch"),

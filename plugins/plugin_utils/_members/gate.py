@@ -70,6 +70,8 @@ def way_out(cluster: Cluster) -> str:
             "Do not disarm it. The status playbook with -e remedy_hashes=true names the member whose data differs, "
             "and the rejoin playbook replaces it."
         )
+    if any(member.is_hidden for member in cluster.voters):
+        return "List every member in endpoints (in playbooks, remedy_endpoints)."
     return "Bring every voter back to health, then run this again. The rejoin playbook replaces one that cannot start."
 
 

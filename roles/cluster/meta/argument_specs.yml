@@ -52,7 +52,7 @@ argument_specs:
         type: str
         default: 10m
       remedy_settle:
-        description: The pause between members.
+        description: The pause between members. For settings and timing, how long each must stay up; at least 10 s.
         type: str
         default: 30s
       remedy_allow_downtime:
