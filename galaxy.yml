@@ -1,7 +1,7 @@
 ---
 namespace: remedy
 name: etcd
-version: 1.1.0
+version: 2.0.0
 readme: README.md
 authors:
   - The remedy.etcd maintainers
