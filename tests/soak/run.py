@@ -63,6 +63,8 @@ class SoakRun:
         # Reading a pod's log keeps kubelet from deleting it.
         evidence.read_events(lab.hosts, time.time())
         self.operation.prepare()
+        for host in lab.hosts:
+            host.sync()
         lab.make_leader(lab[self._plan.leader])
         assert self.operation.left_undone(), "the operation has nothing to do"
 

@@ -14,8 +14,6 @@ class Change(abc.ABC):
 
     # A member that comes back as a learner answers status but serves no reads.
     serves_reads_afterwards = True
-    # Read after `undo`. False keeps the member stopped, where what it was put back to is not safe to start.
-    runs_after_undo = True
 
     def __init__(
         self, member: HostMember, options: dict[str, Any], notes: dict[str, Any], save_notes: Callable[[], None]
@@ -29,6 +27,11 @@ class Change(abc.ABC):
     def watch_seconds(self) -> float | None:
         """For how long the member must stay up, taking writes, before the change is kept. None asks for no proof."""
         return None
+
+    @property
+    def runs_after_undo(self) -> bool:
+        """False keeps the member stopped, where what it was put back to is not safe to start."""
+        return True
 
     def is_undone(self) -> bool:
         """Whether nothing of a change that asks for proof is in place, so that a running member does not have it."""

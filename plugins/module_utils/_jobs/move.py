@@ -38,12 +38,29 @@ _MOVING = "Its data is being moved. If that was interrupted, run the storage pla
 _LOST = "Its data was lost during a move. Run the rejoin playbook."
 
 
+def _set_aside(folder: str) -> str | None:
+    """Where the folder's data now is, if it had any."""
+    if not (names := entries(folder)):
+        return None
+    make_folder(aside := old_name(folder), 0o700)
+    for name in names:
+        rename(os.path.join(folder, name), os.path.join(aside, name))
+    return aside
+
+
 class Move(Change):
     """Options: the fields of Wish."""
 
     @functools.cached_property
     def _place(self) -> Arrangement:
         return Arrangement(self.member.data_dir, self.member.unit)
+
+    @property
+    def runs_after_undo(self) -> bool:
+        """Not where a power cut has emptied the ramdisk that held the only current data."""
+        place = self._place
+        is_empty = not has_data(place.path) and not os.path.exists(place.layout.save_marker)
+        return not self.notes.get("lost") and not (place.backing().kind == "ramdisk" and is_empty)
 
     def _backing(self, end: str) -> Backing:
         return Backing(**self.notes[end])
@@ -132,7 +149,6 @@ class Move(Change):
             self._put_in_place("source")
             self._note(current="source")
         if self.notes.get("lost"):
-            self.runs_after_undo = False
             self._place.fence.put_up(_LOST)
         else:
             self._place.fence.take_down()
@@ -184,24 +200,23 @@ class Move(Change):
             raise RemedyError(f"Copying to the {self._backing('target').kind} failed: {error.strerror}.") from None
 
     def _discard_copy(self) -> None:
-        """The source has all of it. A target that cannot be reached keeps its copy, which a later move refuses."""
+        """Set aside if the source has lost its data. One that is out of reach stays, and a later move refuses it."""
         with contextlib.suppress(RemedyError, OSError):
             if self.notes.get("target_is_ours"):
                 target = self._reach("target")
                 # Days may have passed since a kill. Never the data itself, and nothing that is not a copy of it.
-                if not os.path.samefile(target, self._place.path):
-                    for name in entries(self._place.path):
-                        remove(os.path.join(target, name))
-                    sync(target)
+                if os.path.samefile(target, self._place.path):
+                    return
+                if not has_data(self._place.path):
+                    _set_aside(target)
+                for name in entries(self._place.path):
+                    remove(os.path.join(target, name))
+                sync(target)
 
     def _retire_source_volume(self) -> None:
         """Keep the old data, but not where a member could start from it."""
         try:
-            source = self._reach("source")
-            if names := entries(source):
-                make_folder(aside := old_name(source), 0o700)
-                for name in names:
-                    rename(os.path.join(source, name), os.path.join(aside, name))
+            if aside := _set_aside(self._reach("source")):
                 device = devices.device_with(self._backing("source").uuid)
                 self.notes["old_data"] = f"{os.path.basename(aside)} on {device}"
         except (RemedyError, OSError) as error:
@@ -268,10 +283,12 @@ class Move(Change):
         if backing.kind == "ramdisk":
             run("mount", "--bind", self._reach(end), place.path)
         place.install(backing)
-        if self.notes.get("lost"):
-            return
         if backing.kind == "ramdisk":
             place.adopt_mount()
+        if self.notes.get("lost"):
+            # So that the next look can read what is there.
+            place.start(place.layout.mount_unit)
+            return
         place.start(place.layout.data_unit)
         if not os.path.samefile(place.path, side):
             raise RemedyError(f"Something else than the {backing.kind} was mounted on {place.path}.")

@@ -22,8 +22,11 @@ class Rejoin(EditFiles):
     """Options: `files`, which name the existing cluster, and `peers`, the other members' peer URLs."""
 
     serves_reads_afterwards = False
-    # What it was before is a member that must not run.
-    runs_after_undo = False
+
+    @property
+    def runs_after_undo(self) -> bool:
+        """What it was before is a member that must not run."""
+        return False
 
     @functools.cached_property
     def _place(self) -> Arrangement:

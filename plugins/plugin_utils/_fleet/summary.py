@@ -11,6 +11,7 @@ from .._base.tables import some_of
 from .._copies.loss import loss_in
 from .._model.outcome import ClusterRun, Outcome, Result
 from . import state
+from .silence import step_for_silent_members
 from .state import HostVars, Place
 
 Tone = Literal["good", "attention", "failure", "plain"]
@@ -82,8 +83,7 @@ def _without_work(run: ClusterRun) -> Outcome:
         return Outcome(loss.summary, next_steps=[loss.next_step(run.commands)])
     # Only a look that found its host's member, and then heard from none, has its peers from the configuration.
     is_down = all("error" in look for look in looks) and any("peers" in look for look in looks)
-    step = "Find the cause with the playbook remedy.etcd.diagnose. If data is lost, use remedy.etcd.restore."
-    return Outcome(next_steps=[step] if is_down else [])
+    return Outcome(next_steps=[step_for_silent_members(run)] if is_down else [])
 
 
 def once_each(failures: Mapping[str, str]) -> dict[str, str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...module_utils._quantities import format_size
 from .._base.tables import duration_cell, table
 from .._fleet.places import member_id
+from .._fleet.silence import step_for_silent_members
 from .._model.outcome import APPLY_THE_PLAN, ClusterRun, Outcome, Result
 
 _VERDICTS = {True: "suitable", False: "TOO SLOW", None: "too few samples"}
@@ -21,7 +22,7 @@ def outcome(run: ClusterRun) -> Outcome:
     if silent := [host for host, look in run.looks.items() if "error" in look]:
         return Outcome(
             failure=f"No data was moved, since no member answers on {', '.join(silent)}.",
-            next_steps=["Start that member. If its data is lost, or its rejoin was cut short, use remedy.etcd.rejoin."],
+            next_steps=[step_for_silent_members(run)],
         )
     return _moved(run)
 

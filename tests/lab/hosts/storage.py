@@ -65,6 +65,7 @@ class MoveJob:
         )
         host.run("mkdir -p /opt/driver && tar -x -C /opt/driver", input=code.stdout, text=False)
         host.write("/opt/driver/move_driver.py", DRIVER.read_text())
+        host.sync()
 
     def move(self, backing, device="", killed_at=None):
         """The journal's record, or {"killed": True}. `killed_at` counts acts from the stop, or names a note."""

@@ -119,6 +119,6 @@ def test_power_lost_during_a_move_never_starts_a_stale_member(lab):
         # No journal can put this one back, and it must not stand in the rejoin's way.
         assert victim.move("ramdisk")["applied"]
         lose_power("original", "stop:source")
-        assert "is DOWN" in victim.job.settle()["refused"]
+        assert victim.job.settle()["left_stopped"]
         lab.ansible.playbook("remedy.etcd.rejoin", {"remedy_replace_member": "node1"}).succeeded()
         victim.check_whole("ramdisk", load)

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tests.lab.hosts.disasters import commands_in, leftovers, lose_quorum, old_data
+from tests.lab.hosts.disasters import commands_in, diagnose, leftovers, lose_quorum, old_data
 from tests.lab.hosts.host import DATA_DIR, Host
 from tests.lab.hosts.interruptions import job_held_at, steps_passed, unit_held_at
 from tests.lab.hosts.machine import eventually, on_each
@@ -39,9 +39,10 @@ def cut_during(run, host, held, victims=None):
     return steps[-1]
 
 
-def each_step(host, start, victims=None):
+def each_step(host, start, victims=None, prepare=lambda: None):
     """Starts one run after another, and cuts each a step later. Yields that step, and at last None."""
     for number in itertools.count(1):
+        prepare()
         with job_held_at(host, number) as held:
             step = cut_during(start(), host, held, victims)
         yield step
@@ -57,7 +58,10 @@ def rejoin(lab, **options):
 
 def follow(lab, refusal, playbook):
     commands = commands_in(refusal["Summary"]["msg"])
-    assert [playbook in command for command in commands[:1]] == [True], refusal["Summary"]["msg"]
+    if commands and commands[0].endswith("remedy.etcd.diagnose"):
+        findings, refusal = diagnose(lab)
+        commands = commands_in(finding["remedy"] for finding in findings[:1])
+    assert [playbook in command for command in commands[:1]] == [True], "\n".join(refusal["Summary"]["msg"])
     lab.ansible.as_typed(commands[0]).succeeded()
 
 
@@ -129,14 +133,15 @@ def test_a_move(lab, source, target):
     def move(**options):
         return lab.ansible.playbook("remedy.etcd.storage", variables, args=ONLY_NODE1, **options)
 
-    def start():
+    def go_back():
+        remove_old_data = f"rm -rf {DATA_DIR}*/remedy-old-* {DATA_DIR}.remedy/target/remedy-old-*"
+        host.run(remove_old_data)
         if backings[serving_from(host)[1]] != source:
             assert job.move(source, device)["applied"]
-        host.run(f"rm -rf {DATA_DIR}*/remedy-old-*")
-        return move(background=True)
+        host.run(remove_old_data)
 
     with lab.write_load(limit=3000) as load:
-        for step in each_step(host, start):
+        for step in each_step(host, lambda: move(background=True), prepare=go_back):
             if (run := move()).rc:
                 # A cut empties a ramdisk. Where that held the member's only current data, the others give it back.
                 assert "ramdisk" in (source, target), run.output

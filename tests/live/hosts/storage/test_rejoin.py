@@ -69,7 +69,7 @@ def test_a_killed_rejoin_is_run_again(lab):
         wait_blocked(host)
         move = lab.ansible.playbook("remedy.etcd.storage", {"remedy_backing": "original"})
         assert (move.rc, move.output.count("\n== "), "allow_downtime" in move.output) == (2, 1, False), move.output
-        assert "use remedy.etcd.rejoin" in move.output
+        assert "remedy.etcd.rejoin -e remedy_replace_member=node1" in move.output
 
         with job_held_at(host, "start") as job:
             run = rejoin(lab, background=True)
