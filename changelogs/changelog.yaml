@@ -94,3 +94,176 @@ releases:
           name: brief
           namespace: null
     release_date: '2026-12-30'
+  2.0.0:
+    changes:
+      breaking_changes:
+        - A path that looks like a URL or like ``host:/path`` is refused, in every
+          option and variable. Release 1.1.0 took ``s3://bucket/x`` for the local
+          folder ``s3:/bucket/x``. Move that folder, which holds your keys, and give
+          its new path.
+        - Every playbook and role but ``status``, ``diagnose`` and ``keyspace`` refuses
+          an unknown ``remedy_`` variable that was given with ``-e`` or is close to
+          a real name. It also refuses ``-e`` with a variable that narrows only another
+          playbook, and ``-e remedy_cluster`` on several clusters. Before you upgrade
+          a schedule, run its command once with ``--check``, and correct, rename or
+          remove what the refusal names.
+        - On k3s, ``auto`` refuses a defrag whose stall would cost a lease and so
+          end the server, except under NOSPACE. Lengthen the leases as the refusal
+          says, or set ``remedy_defrag_strategy=online``.
+        - The ``defrag`` and ``remediate`` roles and playbooks default to the strategy
+          ``auto``, which sends each apiserver to another member while its own is
+          defragmented. That sets a firewall rule on the host for the time, and where
+          no detour works and a lease is at risk, it stops the member instead. To
+          keep the old behaviour, set ``remedy_defrag_strategy=online``. The ``defrag``
+          module still defaults to ``online``.
+        - Under ``--limit``, or with an inventory that lacks some hosts, ``auto``
+          defragments the other members too, online. To work only on the play's hosts,
+          set ``remedy_defrag_strategy`` to ``detour`` or ``drain``.
+        - '``auto`` no longer drains a member unless a lease is at risk, and skips
+          the detour where every past defrag took under a second. To always get one
+          of them, set ``remedy_defrag_strategy`` to ``drain`` or ``detour``.'
+        - backup - ``keep`` removes only what a newer backup is shown to hold. Encrypted
+          backups of 1.1.0 show too little, so remove those yourself.
+        - backup - fails when the cluster has lost its history. If you set a cluster
+          up anew and keep its folder of backups, run the command that the failure
+          prints, once. It sets ``remedy_backup_accept_history``.
+        - backup - over a local connection or with only a kubeconfig, an encrypted
+          backup is rehearsed in ``/dev/shm``. Give that the database's size plus
+          130 MiB, or run on a member's host. Over a local connection, encryption
+          needs Linux.
+        - rejoin, member - refuse a member that has writes which the cluster lacks,
+          as one does that ran as a cluster of its own. To go on, add ``remedy_discard_data_of=HOST``,
+          or ``discard_data`` for the module.
+        - restore - asks you to name the copy where survivors or backups hold different
+          histories. It refuses a backup whose encryption key an apiserver lacks,
+          unless ``remedy_allow_unreadable_secrets`` is set.
+        - 'settings - flags that have no key in the member''s config file (``*-crl-file``,
+          ``raft-*-timeout``, and others by version), and flags that etcd accepts
+          and ignores, are refused. They never had an effect: take them out of your
+          variables.'
+        - settings - on kubeadm, ``feature-gates`` keeps ``InitialCorruptCheck=true``.
+          To turn that off, name it with ``false``. If you set ``feature-gates`` with
+          1.1.0, run the same command again to get the check back.
+        - settings - on kubeadm, null for a flag that kubeadm itself writes, such
+          as ``snapshot-count``, gives kubeadm's value, which the next upgrade would
+          have brought back. To have etcd's default, set that value. Its certificate
+          flags cannot be removed.
+        - 'settings, timing - each member, the last one too, is watched for ``settle``
+          after its restart, and for at least 10 s even with ``settle: 0``. One that
+          exits in that time or takes no write gets its old settings again, and the
+          run stops. Allow for 10 s more a member with no pause, and for one more
+          ``remedy_settle`` in a playbook.'
+      bugfixes:
+        - A member is not stopped on a check that was made before a slow step, nor
+          to undo a job while quorum may rest on it.
+        - A member whose address is shared, or is answered by another member, is shown
+          as not seen. It was shown as down, with that address as its endpoint.
+        - A playbook that finds a member down, or held by an unfinished restore, prints
+          the command that helps. It used to advise a restore or a rejoin without
+          looking.
+        - Talos renews its members' certificates by itself, but not its CA, and the
+          advice now says so.
+        - brief callback - uses the names for a task's result that ansible-core 2.19
+          made public, where they exist.
+        - defrag - a detour carries thousands of connections. It ran out of descriptors
+          at about 500, and then took no more connections while its rule stood.
+        - defrag - a detour makes no nftables set, which could crash the older ``nft``
+          of kube-proxy or Calico.
+        - defrag - a detour reaches members whose names have only IPv6 addresses,
+          and diverts both addresses of ``localhost``.
+        - defrag - a past defrag of a much smaller database is no longer taken as
+          the forecast.
+        - defrag - where hosts take turns, the playbook compacts once, not on each
+          host.
+        - defrag, diagnose, leases - for the leases of k3s, the advice names its own
+          settings, not a playbook that cannot tune them. A defrag's warning does
+          the same for RKE2 and for operators.
+        - rejoin - works after a restore to one member.
+        - restore - a hole in a member's log is no longer taken for its end, and a
+          write that is only in the log counts.
+        - restore - a rollback is no longer answered by finishing an earlier restore.
+        - restore - checks for quorum again before it stops a member, and also on
+          hosts that ``--limit`` leaves out.
+        - restore - finds a static pod's image in containerd also by a short name
+          or by ``name:tag@digest``.
+        - restore - leaves no old member ids in the data of etcd 3.4.
+        - restore - the makers' steps in a refusal take a plain snapshot in the place
+          where the tool reads it. The command for kubespray could wipe a host and
+          then fail, and that for k3s and RKE2 could leave two clusters. Those for
+          OpenShift and Talos lacked steps.
+        - restore, rejoin, storage - new folders, renames and copies are synced before
+          the work goes on. A power cut could lose the snapshot that a restore had
+          made from a survivor, or the old data that a rejoin had copied from a ramdisk.
+        - settings - a config file gets each value in the type that this etcd reads.
+          ``auto-compaction-retention=1`` kept etcd from starting. It now also gets
+          the ``auto-compaction-mode`` without which etcd 3.4 and 3.5 would not compact.
+        - settings - a setting that refuses every write, and so the lock, can be undone.
+          So can one that keeps a member down.
+        - settings - values that etcd checks only as it starts, and a flag beside
+          its experimental twin or feature gate, are refused before a member stops.
+        - settings, backup, restore - etcd 3.4 on arm64 is given the ``ETCD_UNSUPPORTED_ARCH``
+          that it needs to answer at all.
+        - settings, timing - a member whose edited setting is overridden elsewhere
+          is put back.
+        - settings, timing - on a member that a restore has stopped, the error says
+          so.
+        - snapshot - ``keep`` spares the last snapshot of a lost history also once
+          the new revision is higher.
+        - storage - a move away from a ramdisk that a power cut has emptied is undone,
+          and its partial copy is set aside. Every later run used to fail with the
+          advice to run it again.
+      major_changes:
+        - '``status``, ``diagnose``, ``backup``, ``restore``, ``rejoin`` and ``member``
+          compare the data of every host and backup, and no longer trust ids, revisions
+          or dates. Members that restarted empty give ``data_lost``, with the command
+          that brings the data back.'
+      minor_changes:
+        - The rulebook takes the label ``remedy_cluster``, since OpenShift refuses
+          the external label ``cluster``. An alert that has only ``cluster`` is answered
+          as before.
+        - backup - pruning goes on after a restore or a replaced node, and the metric
+          ``remedy_etcd_history_lost`` is new.
+        - backup - the next run removes what a killed one left on a host, also when
+          it has another destination.
+        - defrag - ``auto`` chooses for each member, so one host without nftables
+          no longer costs the others their detour.
+        - defrag - the option ``members`` narrows the work, and each entry of the
+          result ``members`` has its ``strategy``.
+        - diagnose - reports an unfinished restore as ``bad_restore``.
+        - k0s is recognised. ``status`` joins what its controllers see, and a refusal
+          gives k0s's own commands.
+        - member_info - each member has ``serves_reads`` and ``hidden``.
+        - restore - ``remedy_restore_survivor`` also takes data that was set aside,
+          and a member whose log is damaged.
+        - restore - takes a snapshot that is compressed with gzip.
+        - restore - the new revision has 14 digits in place of 16, unless 1.1.0 has
+          restored the cluster before.
+      release_summary: 'Defaults are safe: the defrag keeps the API up, secrets stay
+        out of logs and temporary files, settings prove their effect, and the right
+        copy of the data is told from the wrong one. Read the breaking changes before
+        you upgrade.'
+      security_fixes:
+        - A private key that was given as a path or a recipient is refused, and no
+          longer printed. Nor are the task's ``ETCDCTL_`` and proxy variables, or
+          a secret that was given to a playbook with ``-e``.
+        - With ``-vvv`` over SSH, the hosts' replies were printed, and with them etcd's
+          environment file. Change the passwords in that file if you have shared such
+          a log.
+        - Without pipelining, a request with etcd's password is no longer written
+          to a file on the controller.
+        - backup, restore - a killed run no longer leaves a snapshot or keys in the
+          clear in Ansible's ``local_tmp``. Remove what earlier releases left in ``~/.ansible/tmp/ansible-local-*``
+          while no playbook runs.
+        - settings - with a config file, ``*-allowed-cn``, ``*-allowed-hostname``,
+          ``peer-skip-client-san-verification`` and ``socket-reuse-*`` were written
+          where etcd ignores them, and reported as set. Run the same command again,
+          which moves them to their sections. They then take effect, so check first
+          that your certificates have those names.
+    fragments:
+      - defrag.yml
+      - platforms.yml
+      - power-cuts.yml
+      - secrets.yml
+      - settings.yml
+      - which-copy.yml
+    release_date: '2027-01-01'
