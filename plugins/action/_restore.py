@@ -20,7 +20,7 @@ from ..plugin_utils._copies.table import SURVIVORS
 from ..plugin_utils._recovery.restore.look import look
 from ..plugin_utils._recovery.restore.model import RestoreOptions
 from ..plugin_utils._recovery.restore.progress import Progress
-from ..plugin_utils._recovery.restore.workflow import HostPhases, decide
+from ..plugin_utils._recovery.restore.workflow import HostPhases, decide, drop_abandoned
 from ..plugin_utils._routes.transfer import Transfer
 
 
@@ -66,6 +66,9 @@ class ActionModule(EtcdAction):
             return
         self.report.result["run"] = progress.decision["run"]
         name, agent = self.task_vars["inventory_hostname"], Agent(self._send_or_retry_later)
+        if phase == "drop":
+            drop_abandoned(name, progress, agent, self.report)
+            return
         wait_timeout = self.duration("wait_timeout")
         HostPhases(name, progress, options, agent, self, self.report, access, transit, wait_timeout).run(phase)
 

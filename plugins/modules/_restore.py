@@ -25,7 +25,7 @@ options:
     description: The phase. It reads the earlier ones from the variables that the role registers.
     type: str
     required: true
-    choices: [look, plan, stop_first, extract, stage, stop, switch, prove, finish]
+    choices: [look, plan, drop, stop_first, extract, stage, stop, switch, prove, finish]
   hosts:
     description: The hosts of the play that run the role.
     type: list

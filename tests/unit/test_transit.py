@@ -14,7 +14,7 @@ from ansible.errors import AnsibleError
 from ansible_collections.remedy.etcd.plugins.module_utils._errors import RemedyError
 from ansible_collections.remedy.etcd.plugins.plugin_utils._action import _before_the_reply
 from ansible_collections.remedy.etcd.plugins.plugin_utils._archive.transit import Transit
-from ansible_collections.remedy.etcd.plugins.plugin_utils._backup import owners
+from ansible_collections.remedy.etcd.plugins.plugin_utils._base import owners
 from ansible_collections.remedy.etcd.plugins.plugin_utils._routes.transfer import Transfer
 
 MIB = 2**20
@@ -76,10 +76,10 @@ def test_a_transfer_that_fails_says_why(tmp_path):
 
 
 def test_a_staging_folder_is_abandoned_only_once_its_run_has_ended():
-    machine, boot, _pid = owners.this_process().split(".")
+    machine, boot, _pid = owners.of_process(os.getpid()).split(".")
     with subprocess.Popen(["true"]) as ended:
         pass
-    assert not owners.is_abandoned(owners.this_process(), 7200)
+    assert not owners.is_abandoned(owners.of_process(os.getpid()), 7200)
     assert owners.is_abandoned(f"{machine}.{boot}.{ended.pid}", 0)
     assert owners.is_abandoned(f"{machine}.earlier.{os.getpid()}", 0)
     for elsewhere in (f"other.{boot}.{ended.pid}", "0123456789ab"):

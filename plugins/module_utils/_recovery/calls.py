@@ -47,8 +47,8 @@ def client_urls_like(own: str, peer_urls: Iterable[str]) -> list[str]:
 
 @served_by("_recover")
 @repeatable
-def begin(site: Json, restore_id: str, last_restore: str | None, login_uid: int) -> None:
-    _as_job(site, lambda host: steps.begin(host, restore_id, last_restore, login_uid))
+def begin(site: Json, restore_id: str, last_restore: str | None, login_uid: int, owner: str) -> None:
+    _as_job(site, lambda host: steps.begin(host, restore_id, last_restore, login_uid, owner))
 
 
 @served_by("_recover")

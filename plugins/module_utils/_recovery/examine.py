@@ -38,6 +38,7 @@ def describe_site(site: Site) -> dict[str, Any]:
         "fenced_by": fenced_by,
         "fenced_by_other": bool(foreign) and "restore" not in foreign,
         "staged_for": site.attempt["id"] if staged else None,
+        "attempt": {"owner": "", **site.attempt, "idle": site.idle_seconds} if site.attempt else {},
         "restore": site.restore,
         "disk": _room(site.disk_folder, site.work_folder(site.attempt["id"]) if site.attempt else ""),
         "inbox": _room(INBOX_PARENT, inbox(site.attempt["id"]) if site.attempt else ""),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import time
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
@@ -47,6 +48,11 @@ class Site:
     def save(self) -> None:
         journal = {"format": JOURNAL_FORMAT, "attempt": self.attempt, "restore": self.restore}
         write_atomically(self._path, json.dumps(journal, indent=2).encode())
+
+    @property
+    def idle_seconds(self) -> float:
+        """Since the journal was last written."""
+        return time.time() - os.path.getmtime(self._path)
 
     def tools(self, kept: bool = True) -> contextlib.AbstractContextManager[Tools]:
         known, copy = self._description["tools"], os.path.join(KEPT_TOOLS, "etcd")

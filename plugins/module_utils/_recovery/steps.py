@@ -22,14 +22,14 @@ from .site import DONE, INBOX_PARENT, INSTALL, KEPT_TOOLS, SET_ASIDE, START, WOR
 HELD = "Its cluster is being restored. If that was interrupted, run the restore playbook again."
 
 
-def begin(site: Site, restore_id: str, last_restore: str | None, login_uid: int) -> None:
+def begin(site: Site, restore_id: str, last_restore: str | None, login_uid: int, owner: str) -> None:
     """Drop an earlier attempt, and make the folders."""
     _require_no_newer_restore(site, last_restore)
     if site.half_switched:
         _put_in_place(site)
     if site.attempt.get("id") != restore_id:
         _remove_work(site)
-        site.attempt = {"id": restore_id}
+        site.attempt = {"id": restore_id, "owner": owner}
         site.save()
     _make_data_dir(site)
     make_folder(site.work_folder(restore_id), 0o700)
@@ -149,6 +149,9 @@ def abandon(site: Site, restore_id: str) -> None:
             fence.uninstall()
             if found["was_active"]:
                 site.service.start()
+    elif not found:
+        # It may have been installed, and never put up.
+        fence.uninstall()
     _remove(KEPT_TOOLS)
     site.attempt = {}
     site.save()

@@ -15,10 +15,10 @@ from ansible.errors import AnsibleError
 from ...module_utils._backup import workspace
 from ...module_utils._errors import RemedyError
 from ...module_utils._quantities import MIB, format_size
+from .._base import owners
 from .._base.agent import P, R
 from .._base.report import Report
 from .._routes.transfer import Transfer, path_to
-from . import owners
 
 # The next log segment of the member, which may share the disk, and the first two of a scratch etcd.
 _MEMBER_RESERVE, _SCRATCH_RESERVE = 64 * MIB, 130 * MIB
@@ -115,7 +115,7 @@ class Staging:
 
     @contextlib.contextmanager
     def opened(self, report: Report) -> Iterator[None]:
-        self._folder = self.site.call(workspace.create, self._home, owners.this_process())
+        self._folder = self.site.call(workspace.create, self._home, owners.of_process(os.getpid()))
         try:
             yield
         finally:

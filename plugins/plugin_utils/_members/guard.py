@@ -25,6 +25,7 @@ from ...module_utils._etcd.operations import Operations
 from ...module_utils._jobs.turn import Turn
 from ...module_utils._quantities import format_duration
 from .._base.libraries import require
+from .._base.owners import has_ended
 from .._base.retry import Deadline
 from .._model.cluster import Cluster, Member
 from .._routes.etcd import Etcd
@@ -246,15 +247,8 @@ def _process_table() -> str | None:
 
 def _is_abandoned(claim: dict[str, Any]) -> bool:
     """Whether the holder provably ran here and has ended. Its member may still be busy; the gate sees to that."""
-    if not claim.get("process_table") or claim["process_table"] != _process_table():
-        return False
-    try:
-        os.kill(claim["pid"], 0)
-        return "State:\tZ" in Path(f"/proc/{claim['pid']}/status").read_text()
-    except ProcessLookupError:
-        return True
-    except OSError:
-        return False
+    is_from_here = bool(claim.get("process_table")) and claim["process_table"] == _process_table()
+    return is_from_here and has_ended(claim["pid"])
 
 
 @contextlib.contextmanager

@@ -38,6 +38,12 @@
       run_once: true
       register: _remedy_plan
 
+    - name: Remove what an interrupted restore has left on a cluster that serves
+      remedy.etcd._restore:
+        phase: drop
+      when: "'error' in _remedy_plan and inventory_hostname in _remedy_plan.abandoned | default({})"
+      register: _remedy_restore_drop
+
     - name: Stop every member, so that no log grows
       remedy.etcd._restore:
         phase: stop_first

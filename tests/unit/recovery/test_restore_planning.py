@@ -1,16 +1,18 @@
 """A restore's plan: its revision, the members it leaves out, and what a second run finishes."""
 
 import json
+import os
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from ansible_collections.remedy.etcd.plugins.module_utils._copies.copy import Branch, Position
+from ansible_collections.remedy.etcd.plugins.plugin_utils._base import owners
 from ansible_collections.remedy.etcd.plugins.plugin_utils._recovery.restore import planning
 from ansible_collections.remedy.etcd.plugins.plugin_utils._recovery.restore.model import RestoreOptions
 
 from tests.unit.copies.world import PEERS
-from tests.unit.recovery.hosts import DATA, MEMBERS, NOW, OPTIONS, PLAN, RESTORED, ROLLBACK, at, host, plan_for
+from tests.unit.recovery.hosts import DATA, MEMBERS, NOW, OPTIONS, PLAN, RESTORED, ROLLBACK, at, host, plan_for, serving
 
 
 def test_the_revision_rises_above_every_record_and_keeps_to_14_digits_whatever_the_clock():
@@ -82,3 +84,17 @@ def test_a_journal_of_release_1_1_0_is_finished():
     data = replace(RESTORED, cluster_id=record["cluster_id"])
     plan, _hosts = planning.interrupted([host(name, data, restore=record) for name in "abc"], OPTIONS)
     assert (plan.id, plan.revision) == (record["id"], record["revision"])
+
+
+def test_an_attempt_is_dropped_only_if_its_run_is_dead_nobody_switched_and_the_cluster_serves():
+    def attempt(owner="elsewhere", idle=7200):
+        return {"id": "x", "owner": owner, "idle": idle}
+
+    def dropped(waiting, other):
+        return planning.abandoned_attempts([at("a", "staged", attempt=waiting), other])
+
+    assert dropped(attempt(), serving("b", DATA)) == {"a": "x"}
+    assert dropped(attempt(), host("b")) == {}
+    assert dropped(attempt(idle=60), serving("b", DATA)) == {}
+    assert dropped(attempt(owners.of_process(os.getpid())), serving("b", DATA)) == {}
+    assert dropped(attempt(), at("b", "start", running=True, serving=["https://b:2379"])) == {}

@@ -68,6 +68,8 @@ class Host:
     disk: Json
     inbox: Json
     ramdisk_size: int | None
+    # A restore that has not touched its data: `id`, `owner`, and for how long it has been `idle`.
+    attempt: Json = field(default_factory=dict)
 
     @functools.cached_property
     def copy(self) -> Copy | None:

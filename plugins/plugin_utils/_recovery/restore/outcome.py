@@ -36,7 +36,7 @@ def outcome(run: ClusterRun) -> Outcome:
             for copy in choices
         ]
         steps = steps or [f"To go ahead:\n{_command(run, progress)}"] * bool(decision.get("again"))
-        return Outcome("Nothing was changed.", copies, facts, steps, failure=decision["error"])
+        return Outcome(_state_after_refusal(progress), copies, facts, steps, failure=decision["error"])
     if run.check_mode:
         what = "finish the interrupted restore of" if decision["resumed"] else "restore"
         steps = [f"To go ahead:\n{_command(run, progress)}"]
@@ -112,6 +112,13 @@ def _success(run: ClusterRun, progress: Progress, source: Json, facts: list[str]
         failure="The restored data is over etcd's quota, so it takes no writes. Raise quota-backend-bytes with the "
         "settings playbook, then run the defrag playbook." * over_quota,
     )
+
+
+def _state_after_refusal(progress: Progress) -> str:
+    if not (drops := progress.results("drop")):
+        return "Nothing was changed."
+    ends = [f"{host}: {result.get('error', 'undone').rstrip('.')}" for host, result in drops.items()]
+    return f"No member's data was changed. An interrupted restore is no longer needed ({'; '.join(ends)})."
 
 
 def _state_after_failure(progress: Progress) -> str:

@@ -8,6 +8,7 @@ from dataclasses import asdict, fields
 from ....module_utils._copies.witness import key_digest
 from ....module_utils._recovery.proof import CHECK_KEY
 from ....module_utils._recovery.site import DONE, START
+from ..._base.owners import is_abandoned
 from .gate import known_clusters
 from .model import Host, Json, Plan, RestoreOptions, Source
 from .survivors import missed_a_restore
@@ -82,6 +83,15 @@ def has_been_written_to(host: Host) -> bool:
     return any(
         one.revision > restore["revision"] and one.key != key_digest(CHECK_KEY.encode()) for one in copy.witness.writes
     )
+
+
+def abandoned_attempts(hosts: Sequence[Host]) -> dict[str, str]:
+    """By host, the attempts whose run has died before any switch, while the cluster has got quorum without them."""
+    if not any(host.endpoint in host.serving for host in hosts):
+        return {}
+    switched = {host.restore.get("id") for host in hosts}
+    attempts = {host.host: host.attempt for host in hosts if host.attempt and host.attempt["id"] not in switched}
+    return {host: one["id"] for host, one in attempts.items() if is_abandoned(one["owner"], one["idle"])}
 
 
 def interrupted(hosts: Sequence[Host], options: RestoreOptions) -> tuple[Plan, list[Host]] | None:

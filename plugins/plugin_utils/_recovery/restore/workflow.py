@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 import uuid
 from collections.abc import Callable, Mapping
@@ -13,6 +14,7 @@ from ....module_utils._quantities import MIB, format_size
 from ....module_utils._recovery import calls
 from ....module_utils._recovery.site import snapshot_in
 from ..._archive.transit import Transit
+from ..._base import owners
 from ..._base.agent import Agent, P, R
 from ..._base.report import Report
 from ..._base.retry import retrying
@@ -47,6 +49,8 @@ def decide(progress: Progress, options: RestoreOptions, report: Report, transit:
     if blocking := [(host, error) for host, error in errors if not progress.looks[host].get("unreachable_host")]:
         raise RemedyError("{}: {}".format(*blocking[0]))
     gate.require_one_cluster(hosts)
+    # Dropped if this run is refused, since no other would release their fences and remove their snapshots.
+    result["abandoned"] = {} if report.check_mode else planning.abandoned_attempts(hosts)
     if not options.source:
         raise RemedyError("Set remedy_restore_from to survivors, a backup, a folder of backups or a snapshot file.")
     if resumable := planning.interrupted(hosts, options):
@@ -72,6 +76,13 @@ def decide(progress: Progress, options: RestoreOptions, report: Report, transit:
     gate.require_consent(options)
     result["phases"] = list(phases_of(plan, bool(resumable)))
     result["ask_again"] = list(progress.asked_outside) if plan.left_out_can_elect and not resumable else []
+
+
+def drop_abandoned(name: str, progress: Progress, agent: Agent, report: Report) -> None:
+    site = next(host.site for host in progress.reached if host.host == name)
+    report.progress("removing what an interrupted restore has left")
+    report.changed = True
+    retrying(lambda: agent(calls.abandon, site, progress.decision["abandoned"][name]))
 
 
 class HostPhases:
@@ -210,7 +221,9 @@ class HostPhases:
     def _begin(self) -> None:
         self._report.progress("preparing")
         self._report.changed = True
-        self._call(calls.begin, self._site, self._plan.id, self._last_restore, self._retrying(self._transfer.login_uid))
+        # Each phase has a worker of its own. Their parent is the run.
+        login_uid, owner = self._retrying(self._transfer.login_uid), owners.of_process(os.getppid())
+        self._call(calls.begin, self._site, self._plan.id, self._last_restore, login_uid, owner)
 
     @property
     def _host(self) -> Host:

@@ -183,6 +183,10 @@ def test_a_ramdisk_save_and_its_loading(lab):
     assert_whole(lab, load)
 
 
+def cluster_id(lab):
+    return lab.etcd.status()["header"]["cluster_id"]
+
+
 def is_idle(host):
     return not host.run("systemctl list-jobs --no-legend").stdout.strip()
 
@@ -227,7 +231,7 @@ def test_a_rejoin(lab):
 @pytest.mark.long
 @own_worker("restore")
 def test_a_restore_with_every_host_cut(lab):
-    survivor, steps, loads = lab["node1"], set(), []
+    survivor, steps, loads, cluster_ids = lab["node1"], set(), [], [cluster_id(lab)]
 
     def restore(**options):
         variables = {"remedy_restore_from": "survivors", "remedy_allow_data_loss": True}
@@ -247,10 +251,15 @@ def test_a_restore_with_every_host_cut(lab):
     for step in each_step(survivor, start, victims=lab.hosts):
         run = restore() if step else None
         # Members that were not yet fenced have started empty. They follow the survivor, or form a cluster without it.
-        if run and run.rc and not (step in ("begun", "held", "done") and "has quorum" in run.output):
+        if run and run.rc and "The cluster has quorum" in run.output:
+            assert step in ("begun", "held", "done"), run.output
+            for host in (host for host in lab.hosts if not host.etcd_pid()):
+                lab.ansible.playbook("remedy.etcd.rejoin", {"remedy_replace_member": host.name}).succeeded()
+        elif run and run.rc:
             follow(lab, run, "remedy.etcd.restore")
         for load in loads:
             assert_whole(lab, load)
-        assert len(old_data(survivor)) == 1
+        assert len(old_data(survivor)) == (cluster_id(lab) != cluster_ids[-1])
+        cluster_ids.append(cluster_id(lab))
         steps.add(step)
     assert steps >= {"begun", "held", "extracted", "staged", "set_aside", "install", "start", "done"}

@@ -1,4 +1,4 @@
-"""Whose a staging folder is, and whether that run has ended."""
+"""Which run has left something on a host, and whether that run has ended."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ from pathlib import Path
 _IDLE_LIMIT = 3600
 
 
-def this_process() -> str:
-    return f"{_machine()}.{_boot()}.{os.getpid()}"
+def of_process(pid: int) -> str:
+    return f"{_machine()}.{_boot()}.{pid}"
 
 
 def is_abandoned(owner: str, idle: float) -> bool:
@@ -21,7 +21,7 @@ def is_abandoned(owner: str, idle: float) -> bool:
     if machine != _machine() or not pid.isdecimal():
         return idle > _IDLE_LIMIT
     # A day is for a process id that was given out again.
-    return boot != _boot() or _has_ended(int(pid)) or idle > 24 * _IDLE_LIMIT
+    return boot != _boot() or has_ended(int(pid)) or idle > 24 * _IDLE_LIMIT
 
 
 def _machine() -> str:
@@ -35,7 +35,7 @@ def _boot() -> str:
     return _digest(_text("/proc/sys/kernel/random/boot_id"))
 
 
-def _has_ended(pid: int) -> bool:
+def has_ended(pid: int) -> bool:
     try:
         os.kill(pid, 0)
     except ProcessLookupError:
