@@ -160,7 +160,7 @@ def test_etcdctl_is_borrowed_from_an_rke2_etcd_that_is_not_root(tmp_path):
         layout.write("/etc/run-container", RUN_CONTAINER)
         (tmp_path / "etc/run-container").chmod(0o755)
         # The layout is read-only, and etcd must write its data.
-        writable = f"mount -t tmpfs data {folder} && cp {tmp_path}{folder}/config {folder}"
+        writable = f"mount -t tmpfs -o size=512M data {folder} && cp {tmp_path}{folder}/config {folder}"
         start = f"exec /etc/run-container {programs.etcd_bin()} 65534:65534 {folder} --config-file={folder}/config"
 
         found = layout.discover(f"{writable} && {start}", "/usr/local/bin/etcd")

@@ -59,7 +59,7 @@ class PowerCut(Fault):
     downs_member = True
 
     def strike(self):
-        self.victim.kill()
+        self.victim.cut_power()
         return True
 
     def heal(self):

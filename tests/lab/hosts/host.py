@@ -170,7 +170,7 @@ class Host:
         eventually(f"{self.name} to restart", lambda: self.boot_id() != before, timeout=300)
         self.boot()
 
-    def kill(self):
+    def cut_power(self):
         """Pull the plug: no unit is stopped, and tmpfs and every write that was not synced are lost."""
         self.partition()
         power.cut(self._cgroup, disks.attached_under(self._memory))

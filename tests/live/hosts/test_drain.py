@@ -150,7 +150,7 @@ def test_a_power_cut_before_the_defrag_is_not_taken_for_its_success(target):
     with job_held_at(target.host, "apply") as job:
         run = start_drain(target.lab, target.host)
         run.wait_until(job, "the member to stop", interval=0.2)
-        target.host.kill()
+        target.host.cut_power()
         target.host.boot()
     result = run.wait()["drain"]
     assert (result.failed, actions(result)[target.host.name]) == (True, "failed"), result.output

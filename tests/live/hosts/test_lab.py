@@ -58,7 +58,7 @@ def test_a_disk_and_its_throttle_outlast_a_reboot_and_a_power_cut(systemd_lab):
     host.throttle(iops=10, device=disk)
     host.reboot()
     assert not host.exists("/run/lost")
-    host.kill()
+    host.cut_power()
     with pytest.raises(EtcdError):
         systemd_lab.client(host, timeout=1).status()
     host.boot()
@@ -80,7 +80,7 @@ def test_a_power_cut_drops_what_was_not_synced(systemd_lab):
         for folder in ("/etc", "/var", "/mnt"):
             host.write(f"{folder}/synced", "whole")
         host.run("for folder in /etc /var /mnt; do printf whole > $folder/unsynced; done")
-        host.kill()
+        host.cut_power()
         host.boot()
         files = "/etc/*synced /var/*synced /mnt/*synced"
         return host.run(f"mount {disk} /mnt; grep -l whole {files}; rm {files}; umount /mnt").stdout.split()
@@ -147,7 +147,7 @@ def test_systemd_hosts_run_where_there_is_only_cgroup_v2():
 from tests.lab.hosts.lab import HostLab
 with HostLab(name="unified-{os.getpid()}") as lab:
     host = lab.followers()[0]
-    host.kill()
+    host.cut_power()
     host.boot()
     lab.wait_healthy()
     lab.ansible.playbook("remedy.etcd.timing", {{"remedy_timing_profile": "slower", "remedy_settle": 0}}).succeeded()

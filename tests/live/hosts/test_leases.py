@@ -38,7 +38,8 @@ def regenerated(lab, phase):
     node = lab.hosts[0]
     own = next(yaml.safe_load_all(node.read("/etc/kubernetes/kubeadm-config.yaml")))
     configuration = get(lab, "configmap", "kubeadm-config")["data"]["ClusterConfiguration"]
-    script = f"mount -t tmpfs tmpfs {MANIFESTS} && kubeadm init phase {phase} --config=/dev/stdin && cat {MANIFESTS}/*"
+    script = f"mount -t tmpfs -o size=1M tmpfs {MANIFESTS}"
+    script += f" && kubeadm init phase {phase} --config=/dev/stdin && cat {MANIFESTS}/*"
     return node.run(
         ["unshare", "--mount", "sh", "-c", script], input=f"{yaml.safe_dump(own)}---\n{configuration}"
     ).stdout

@@ -76,7 +76,7 @@ def kill_at(lab, host, point, source, variables=None, power_cut=False):
         pid = run.wait_until(job, f"the job to reach {point}", interval=0.3)
         run.kill()
         if power_cut:
-            host.kill()
+            host.cut_power()
         else:
             host.signal("KILL", pid)
 

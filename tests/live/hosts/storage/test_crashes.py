@@ -87,7 +87,7 @@ def test_power_lost_during_a_move_never_starts_a_stale_member(lab):
 
     def lose_power(backing, moment):
         assert victim.move(backing, moment)["killed"]
-        victim.host.kill()
+        victim.host.cut_power()
         victim.host.boot()
 
     with lab.write_load() as load:

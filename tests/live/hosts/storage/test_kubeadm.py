@@ -30,7 +30,7 @@ def test_the_first_node_moves_reboots_crashes_and_rejoins(kubeadm_lab):
             move("ramdisk", ("tmpfs", "tmpfs"))
             reboot(("tmpfs", "tmpfs"))
 
-            host.kill()
+            host.cut_power()
             host.boot()
             assert "ramdisk was not saved" in wait_blocked(host, "kubelet")
             lab.ansible.playbook("remedy.etcd.rejoin", {"remedy_replace_member": "node1"}).succeeded()

@@ -92,7 +92,7 @@ def test_a_ramdisk_starts_empty_once_is_saved_and_blocks_after_a_crash(lab, tmp_
         assert (serving_from(host), member_ids(lab)) == (("ext4", host.var_device), members)
 
     crashed = lab["node2"]
-    crashed.kill()
+    crashed.cut_power()
     crashed.boot()
     assert "ramdisk was not saved" in wait_blocked(crashed)
 

@@ -33,7 +33,7 @@ def cut_during(run, host, held, victims=None):
         return None
     steps = steps_passed(host)
     run.kill()
-    on_each(victims or [host], Host.kill)
+    on_each(victims or [host], Host.cut_power)
     on_each(victims or [host], Host.boot)
     print(f"cut at {len(steps)}: {steps[-1]}", file=sys.stderr)
     return steps[-1]
@@ -169,7 +169,7 @@ def test_a_ramdisk_save_and_its_loading(lab):
                 if not held():
                     break
                 steps = steps_passed(host)
-                host.kill()
+                host.cut_power()
                 host.boot()
             eventually("the boot to end", lambda: is_idle(host))
             outcomes.append("started" if host.etcd_pid() else "rejoined")
@@ -222,7 +222,7 @@ def test_a_rejoin(lab):
             run = start()
             run.wait_until(announcement)
             run.kill()
-            host.kill()
+            host.cut_power()
             host.boot()
             member = finish(member)
     assert steps >= {"held", "prepare", "stop", "apply", "start", "clean_up", "done"}

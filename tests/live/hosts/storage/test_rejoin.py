@@ -31,7 +31,7 @@ def test_a_killed_ramdisk_host_stays_stopped_until_it_is_rejoined(lab):
     host.reboot()
     lab.wait_healthy()
     with lab.write_load() as load:
-        host.kill()
+        host.cut_power()
         host.boot()
         assert "ramdisk was not saved" in wait_blocked(host)
 
