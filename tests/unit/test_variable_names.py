@@ -100,3 +100,8 @@ def test_no_command_that_is_printed_or_shipped_would_be_refused():
     for role, names in commands:
         roles = [role, *["defrag", "diagnose", "leases"] * (role == "remediate")] if role in ROLES else ["restore"]
         assert objections(typed(*names, for_one_playbook=role in ROLES), roles) == ("", [])
+
+
+def test_a_name_like_none_of_ours_gets_no_suggestion():
+    warnings = objections(Given(["remedy_ticket_queue"]), ["defrag"])[1]
+    assert warnings == ["remedy_ticket_queue is not a variable of remedy.etcd. It is ignored."]

@@ -288,6 +288,8 @@ class Defrag(Rolling[Step]):
         if self._is_auto:
             reached = {member.id for member in self._strategy.select(cluster, list(cluster.members))}
             self._online_instead = dict.fromkeys(self._named - reached, _HOST_IS_ABSENT)
+            if (absent := [one.name for one in due if one.id in self._online_instead]) and not self.report.check_mode:
+                self.report.progress(f"strategy online for {', '.join(absent)}: {_HOST_IS_ABSENT}")
         self.report.result.update(strategy=name, strategy_reason=reason)
 
     def _risks_lease(self, cluster: Cluster, stall: float) -> bool:

@@ -20,7 +20,7 @@ def with_coverage(run: ClusterRun, outcome: Outcome) -> Outcome:
         return replace(outcome, failure=f"Nothing was done for {names}: no member answers on {', '.join(unusable)}.")
     return replace(
         outcome,
-        verdict=f"Only {len(covered)} of {len(covered) + len(missed)} members. {outcome.verdict}",
-        next_steps=[*outcome.next_steps, f"Run this for {names} too: this play has no host of theirs."],
+        verdict=f"Only {len(covered)} of {len(covered) + len(missed)} members are in this play. {outcome.verdict}",
+        next_steps=[*outcome.next_steps, f"If {names} should have this too, run it with their hosts."],
         needs_attention=True,
     )

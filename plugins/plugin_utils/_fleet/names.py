@@ -16,6 +16,8 @@ _ONLY_LOOK = ("status", "diagnose", "keyspace")
 _NAME_A_MEMBER = ("remedy_replace_member", "remedy_remove_member", "remedy_restore_survivor")
 # So do these, but they may also stand in a file of settings that all playbooks are given.
 _FILTERS = ("remedy_rule", "remedy_leases_namespaces", "remedy_leases_workloads", "remedy_key_prefixes", "remedy_paths")
+# Less alike than this, a suggestion would mislead.
+_SIMILAR = 0.75
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,9 @@ def objections(given: Given, roles: Sequence[str]) -> tuple[str, list[str]]:
             continue
         # A name in JSON can be any text: a whole assignment, or a template.
         shown = re.split(r"[^\w.-]", name)[0]
-        text = f"{shown} is not a variable of remedy.etcd. The nearest is {meant or _nearest(name)}."
+        text = f"{shown} is not a variable of remedy.etcd."
+        if nearest := meant or _nearest(name, known_names(), _SIMILAR):
+            text += f" The nearest is {nearest}."
         if is_extra:
             grave.append(f"{text} Correct it after -e, or leave it out.")
         elif meant:
@@ -71,9 +75,10 @@ def _meant_for_another(given: Given, roles: Sequence[str]) -> list[str]:
     ]
 
 
-def _nearest(name: str, among: Collection[str] = ()) -> str:
-    stems = [one.removeprefix(PREFIX) for one in among or known_names()]
-    return PREFIX + difflib.get_close_matches(name.lower().removeprefix(PREFIX), stems, n=1, cutoff=0)[0]
+def _nearest(name: str, among: Collection[str], cutoff: float = 0) -> str | None:
+    stems = [one.removeprefix(PREFIX) for one in among]
+    found = difflib.get_close_matches(name.lower().removeprefix(PREFIX), stems, n=1, cutoff=cutoff)
+    return PREFIX + found[0] if found else None
 
 
 def _meant(name: str) -> str | None:
@@ -86,7 +91,7 @@ def _meant(name: str) -> str | None:
         close = [
             real for real, stem in stems.items() if plain.endswith(stem) and _is_close(plain[: -len(stem)], PREFIX)
         ]
-    return _nearest(plain, close) if close else None
+    return _nearest(plain, close)
 
 
 def _is_close(name: str, real: str) -> bool:

@@ -106,7 +106,7 @@ def keep_across_upgrades(
         config_map["data"][_KEY] = with_extra_args(text, section, flags, defaults)
         if config_map["data"][_KEY] != text:
             if not report.check_mode:
-                report.progress("recording the flags in kubeadm's configuration")
+                report.progress("recording the flags in kubeadm-config, from which an upgrade gives them to every node")
                 api.replace(_PATH, config_map)
             report.changed = True
             report.add_changed_lines(f"{_NAME}, under {'.'.join(section)}", text, config_map["data"][_KEY])
