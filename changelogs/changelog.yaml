@@ -191,6 +191,9 @@ releases:
           where the tool reads it. The command for kubespray could wipe a host and
           then fail, and that for k3s and RKE2 could leave two clusters. Those for
           OpenShift and Talos lacked steps.
+        - restore - when a run was killed before the switch and the cluster has got
+          quorum since, the next run releases the members that were held, and removes
+          the snapshot and the prepared data from the hosts.
         - restore, rejoin, storage - new folders, renames and copies are synced before
           the work goes on. A power cut could lose the snapshot that a restore had
           made from a survivor, or the old data that a rejoin had copied from a ramdisk.
@@ -260,6 +263,7 @@ releases:
           which moves them to their sections. They then take effect, so check first
           that your certificates have those names.
     fragments:
+      - abandoned-restore.yml
       - defrag.yml
       - platforms.yml
       - power-cuts.yml

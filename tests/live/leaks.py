@@ -27,7 +27,7 @@ class Secrets(dict):
 
     def found_under(self, *folders):
         found = {}
-        for path in (Path(at, name) for folder in folders for at, _, names in os.walk(folder) for name in names):
+        for path in (Path(at, name) for folder in folders for at, _folders, names in os.walk(folder) for name in names):
             with contextlib.suppress(OSError):
                 if path.is_file() and (names := self.found_in(path.read_bytes())):
                     found[str(path)] = names

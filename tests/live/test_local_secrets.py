@@ -32,7 +32,8 @@ def test_a_killed_encrypted_backup_leaves_nothing_in_the_clear(series, route, tm
 
         run = ansible.tasks([step("backup", options)], background=True)
         run.wait_until(
-            lambda: any("scratch.log" in files for one in folders() for _, _, files in os.walk(one)), interval=0.005
+            lambda: any("scratch.log" in files for one in folders() for _at, _folders, files in os.walk(one)),
+            interval=0.005,
         )
         run.kill()
         assert marked.found_under(tmp_path) == {}

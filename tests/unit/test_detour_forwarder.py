@@ -11,7 +11,7 @@ from tests.lab.ansible import ROOT
 
 FORWARDER = """
 import os, resource, socket, sys
-from ansible_collections.remedy.etcd.plugins.module_utils._detour.forwarder import Forwarder
+from module_utils._detour.forwarder import Forwarder
 
 class OwnsEverything:
     among = staticmethod(set)
@@ -36,7 +36,7 @@ class Rig:
         dead.bind(("127.0.0.1", 0))
         command = [programs.python39(), "-c", FORWARDER, *(str(one.getsockname()[1]) for one in (dead, self.peer))]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        self.process = stack.enter_context(subprocess.Popen(command, env={"PYTHONPATH": ROOT / "collections"}, **pipes))
+        self.process = stack.enter_context(subprocess.Popen(command, env={"PYTHONPATH": ROOT / "plugins"}, **pipes))
         self._port = int(self.process.stdout.readline())
 
     def inside(self, statement):

@@ -32,13 +32,13 @@ def test_a_sealed_file_is_read_at_any_offset(tmp_path):
     path, dice = sealed(Transit(str(tmp_path), "key")), random.Random(1)
     with Transit(str(tmp_path), "key").open(path) as file:
         assert file.read() == CONTENT
-        for start, size in ((dice.randrange(len(CONTENT)), dice.randrange(5000)) for _ in range(200)):
+        for start, size in ((dice.randrange(len(CONTENT)), dice.randrange(5000)) for _read in range(200)):
             file.seek(start)
             assert file.pread(size, start) == file.read(size) == CONTENT[start : start + size]
 
 
 def test_sealed_files_share_no_key_and_another_run_cannot_open_one(tmp_path):
-    paths = [sealed(Transit(str(tmp_path), "key")) for _ in range(2)]
+    paths = [sealed(Transit(str(tmp_path), "key")) for _file in range(2)]
     first, second = (Path(path).read_bytes() for path in paths)
     assert (b"secret" in first, first[:16] == second[:16]) == (False, False)
     with pytest.raises(RemedyError, match="another run"):

@@ -51,7 +51,8 @@ def test_a_detour_makes_no_set(lab):
 def test_other_clients_get_through_beyond_a_logins_1024_descriptors(lab):
     host = lab.followers()[0]
     others = crowd_on(host, 700, name="other-client", waits=False)
-    with crowd_on(host, 3), frozen_on_detour(lab, host) as run, others:
+    with crowd_on(host, 3), frozen_on_detour(lab, host) as run, contextlib.ExitStack() as stack:
+        stack.enter_context(others)
         with contextlib.suppress(TimeoutError):
             others.await_all(timeout=30)
         assert others.answered == 700

@@ -86,7 +86,7 @@ def test_a_power_cut_drops_what_was_not_synced(systemd_lab):
         return host.run(f"mount {disk} /mnt; grep -l whole {files}; rm {files}; umount /mnt").stdout.split()
 
     # A sync(2) anywhere on the machine flushes these disks too, so one try may keep more.
-    tries = (survivors() for _ in range(3))
+    tries = (survivors() for _try in range(3))
     assert ["/etc/synced", "/var/synced", "/mnt/synced"] in tries
     host.remove_disk(disk)
 
