@@ -7,6 +7,7 @@ more run, a second process that counts as the apiserver holds 2,000 connections 
 
 import contextlib
 import json
+import re
 import threading
 import time
 
@@ -91,7 +92,9 @@ def run():
             lab.run(programs.etcd_bin("3.6") / "etcdctl", *flags, "defrag", "--cluster", timeout=600)
 
         def playbook():
-            lab.ansible.playbook("remedy.etcd.defrag", VARIABLES).succeeded()
+            output = lab.ansible.playbook("remedy.etcd.defrag", VARIABLES).succeeded().output
+            for line in re.findall(r".*(?:strategy online|defragmented online).*", output):
+                print(f"    {line}", flush=True)
 
         # A new cluster is still busy with itself.
         time.sleep(20)

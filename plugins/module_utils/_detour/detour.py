@@ -23,7 +23,9 @@ from .switching import close_between_requests
 
 _HEALTH_TIMEOUT = 2.0
 _HEALTH_INTERVAL = 0.5
-# For a connection to arrive at the forwarder, and at the end for other clients' calls to finish.
+# For a connection to arrive at the forwarder.
+_TRIAL_PATIENCE = 1.5
+# At the end, for other clients' calls to finish.
 _PATIENCE = 5.0
 _ROUNDS = 8
 _BACKLOG = 4096
@@ -101,10 +103,9 @@ class Detour:
 
     def _require_arrival(self, forwarder: Forwarder, target: Address) -> None:
         """Try the way with a connection of our own, before any of the apiserver's is closed."""
-        with contextlib.suppress(OSError), socket.create_connection(target, _PATIENCE) as trial:
-            if _soon(lambda: (target, trial.getsockname()[1]) in forwarder.relays):
-                return
-        raise RemedyError("another firewall rule on its host keeps connections from the forwarder")
+        # Connection tracking can pass this one by too, most of all after a detour of thousands.
+        if not any(_arrives(forwarder, target) for _round in range(_ROUNDS)):
+            raise RemedyError("another firewall rule on its host keeps connections from the forwarder")
 
     def _keep_peer_working(self, forwarder: Forwarder) -> None:
         """A member that is frozen or cut off closes no connection, so it has to be asked."""
@@ -139,6 +140,12 @@ def _listener_for(target: Address) -> socket.socket:
     family = sockets.family_of(target[0])
     loopback = "::1" if family == socket.AF_INET6 else "127.0.0.1"
     return socket.create_server((loopback, 0), family=family, backlog=_BACKLOG)
+
+
+def _arrives(forwarder: Forwarder, target: Address) -> bool:
+    with contextlib.suppress(OSError), socket.create_connection(target, _TRIAL_PATIENCE) as trial:
+        return _soon(lambda: (target, trial.getsockname()[1]) in forwarder.relays, _TRIAL_PATIENCE)
+    return False
 
 
 def _soon(condition: Callable[[], bool], patience: float = _PATIENCE) -> bool:
