@@ -6,7 +6,7 @@ import contextlib
 import os
 
 from .._errors import RemedyError
-from .._files import read_exact, sync, write_atomically
+from .._files import make_folder, read_exact, sync, write_atomically
 from .._host.processes import run
 from .change import Change
 
@@ -47,7 +47,6 @@ class EditFiles(Change):
                     os.remove(file["path"])
                     sync(folder)
             else:
-                os.makedirs(folder, exist_ok=True)
-                sync(os.path.dirname(folder))
+                make_folder(folder, 0o777)
                 write_atomically(file["path"], file[version].encode(), mode=0o644)
         run("systemctl", "daemon-reload")

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...module_utils._errors import RemedyError
+from ...module_utils._host.processes import variable_of
 from ...module_utils._quantities import parse_duration
 from .._base.report import Report
 from .._base.retry import retrying
@@ -58,7 +59,7 @@ def _edit_variables(settings: dict[str, Any], flags: Flags) -> Flags:
     """Edit the settings that extraEnvs holds. etcd exits on a flag beside its variable, so those flags must go."""
     remaining = dict(flags)
     for flag, value in flags.items():
-        variable = f"ETCD_{flag.upper().replace('-', '_')}"
+        variable = variable_of(flag)
         for entry in [entry for entry in settings.get("extraEnvs") or [] if entry["name"] == variable]:
             remaining[flag] = None
             if value is None:
