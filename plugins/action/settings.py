@@ -17,8 +17,10 @@ class ActionModule(EtcdAction):
 
     def perform(self) -> None:
         values, pace = parse_settings(self.options["settings"]), self.pace()
-        wish = timing.Wish.parse(None, *map(values.get, timing.FLAGS))
-        for flag, milliseconds in zip(timing.FLAGS, (wish.heartbeat, wish.election) if wish else (), strict=False):
+        options = timing.TimingOptions.parse(None, *map(values.get, timing.FLAGS))
+        for flag, milliseconds in zip(
+            timing.FLAGS, (options.heartbeat, options.election) if options else (), strict=False
+        ):
             values.update({} if milliseconds is None else {flag: str(milliseconds)})
         disarm = disarm_and_prove if self.options["disarm"] else None
         run_settings(self.etcd, self.kube, self.node, values, pace, _check_timing, disarm)

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from ..modules.timing import DOCUMENTATION
 from ..plugin_utils._action import EtcdAction
-from ..plugin_utils._timing.policy import Wish
+from ..plugin_utils._timing.policy import TimingOptions
 from ..plugin_utils._timing.workflow import run_timing
 
 
@@ -18,6 +18,6 @@ class ActionModule(EtcdAction):
 
     def perform(self) -> None:
         given = self.options
-        wish = Wish.parse(given["profile"], given["heartbeat_interval"], given["election_timeout"])
+        options = TimingOptions.parse(given["profile"], given["heartbeat_interval"], given["election_timeout"])
         pace = self.pace()
-        run_timing(self.etcd, self.kube, self.node, wish, pace)
+        run_timing(self.etcd, self.kube, self.node, options, pace)

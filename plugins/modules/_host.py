@@ -24,7 +24,7 @@ reply:
 from ..module_utils._agent import serve_functions
 from ..module_utils._host.calls import free_spaces, read_files, unit_files
 from ..module_utils._host.survey import survey
-from ..module_utils._jobs.runner import check_job, is_restarting, restart, settle, was_killed
+from ..module_utils._jobs.runner import check_job, is_restarting, recover_job, restart, was_killed
 from ..module_utils._storage.benchmark import benchmark
 from ..module_utils._storage.calls import describe_storage, give_up_job, hold_member, mend_units, plan_move, read_fence
 
@@ -39,7 +39,7 @@ def main() -> None:
         restart,
         was_killed,
         is_restarting,
-        settle,
+        recover_job,
         benchmark,
         describe_storage,
         plan_move,

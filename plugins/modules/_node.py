@@ -31,7 +31,7 @@ def main() -> None:
         kubernetes.kubectl,
         component.read,
         component.replace,
-        component.settle,
+        component.recover_job,
         component.probe_failure,
     )
 

@@ -2,7 +2,7 @@
 
 import json
 
-from ansible_collections.remedy.etcd.plugins.module_utils._storage import arrangement
+from ansible_collections.remedy.etcd.plugins.module_utils._storage import data_dir_mount
 
 from tests.lab.ansible import ROOT, Ansible
 from tests.lab.control_plane import ControlPlane
@@ -26,7 +26,7 @@ def test_its_undo_annotation_brings_back_the_old_settings():
 
 
 def test_its_units_and_record_count_as_intact(monkeypatch):
-    monkeypatch.setattr(arrangement, "read_exact", json.loads((STORED / "units.json").read_text()).get)
-    place = arrangement.Arrangement("/var/lib/etcd", "etcd.service")
+    monkeypatch.setattr(data_dir_mount, "read_exact", json.loads((STORED / "units.json").read_text()).get)
+    place = data_dir_mount.DataDirMount("/var/lib/etcd", "etcd.service")
     assert (place.backing().kind, place.backing().size) == ("ramdisk", 2**30)
     assert place.is_intact(place.backing())

@@ -23,7 +23,7 @@ def try_the_rule(missed):
 
 
 def test_the_detour_is_given_up_only_if_no_trial_arrives(monkeypatch):
-    monkeypatch.setattr(detour, "_TRIAL_PATIENCE", 0.05)
+    monkeypatch.setattr(detour, "_TRIAL_TIMEOUT", 0.05)
     try_the_rule(missed=3)
     with pytest.raises(RemedyError, match="another firewall rule"):
         try_the_rule(missed=100)

@@ -11,7 +11,7 @@ from ansible_collections.remedy.etcd.plugins.plugin_utils._members.settings impo
 )
 from ansible_collections.remedy.etcd.plugins.plugin_utils._model.installation import Installation, Setting
 from ansible_collections.remedy.etcd.plugins.plugin_utils._timing import policy
-from ansible_collections.remedy.etcd.plugins.plugin_utils._timing.policy import Timing, Wish
+from ansible_collections.remedy.etcd.plugins.plugin_utils._timing.policy import Timing, TimingOptions
 
 UNIT, VENDOR = "/etc/systemd/system/etcd.service", "/lib/systemd/system/etcd.service"
 DROP_IN, ENV = f"{UNIT}.d/zz-remedy-etcd.conf", "/etc/etcd.env"
@@ -20,7 +20,7 @@ VALUES = {"election-timeout": "2500"}
 
 @pytest.mark.parametrize("pair", [("250", "5000"), ("250ms", "5s"), ("0.25", "5")])
 def test_values_are_read_in_etcds_habit_and_in_ours(pair):
-    assert Wish.parse(None, *pair) == Wish(250, 5000)
+    assert TimingOptions.parse(None, *pair) == TimingOptions(250, 5000)
 
 
 @pytest.mark.parametrize(
@@ -35,7 +35,7 @@ def test_values_are_read_in_etcds_habit_and_in_ours(pair):
 )
 def test_invalid_timings_are_refused(pair, cause):
     with pytest.raises(RemedyError, match=cause):
-        Wish.parse(None, *pair)
+        TimingOptions.parse(None, *pair)
 
 
 def test_a_step_that_would_cause_elections_is_refused():

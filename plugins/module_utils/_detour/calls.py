@@ -89,18 +89,18 @@ def _job(request: DetourRequest, defrag: dict[str, Any], access: dict[str, Any])
     _name_process("remedy-detour")
     reports = map(json.loads, os.fdopen(news))
     diverted = next(reports, {"error": "its forwarder was killed"})
-    patience: float | None = _WAIT_AFTER_FAILURE
+    timeout: float | None = _WAIT_AFTER_FAILURE
     try:
         if "error" in diverted or diverted.get("is_back"):
             cause = next((report["error"] for report in (diverted, *reports) if "error" in report), "it timed out")
             raise DetourError(cause)
         reply = on_host.call(Operations.defragment.__name__, defrag, **access)["value"]
-        patience = None
+        timeout = None
     finally:
         os.close(release)
         rest = in_background(lambda: list(reports))
         with contextlib.suppress(Exception):
-            rest.result(patience)
+            rest.result(timeout)
     return {
         **reply,
         "cut_short": sum(report.get("cut_short", 0) for report in (diverted, *rest.result())),

@@ -24,9 +24,9 @@ from .switching import close_between_requests
 _HEALTH_TIMEOUT = 2.0
 _HEALTH_INTERVAL = 0.5
 # For a connection to arrive at the forwarder.
-_TRIAL_PATIENCE = 1.5
+_TRIAL_TIMEOUT = 1.5
 # At the end, for other clients' calls to finish.
-_PATIENCE = 5.0
+_TIMEOUT = 5.0
 _ROUNDS = 8
 _BACKLOG = 4096
 
@@ -76,7 +76,7 @@ class Detour:
         for _round in range(_ROUNDS):
             direct = self._direct(forwarder)
             cut_short += close_between_requests(direct, lambda: self._barrier(self._request["endpoint"]))
-            if _soon(lambda: not self._direct(forwarder), patience=1.0):
+            if _soon(lambda: not self._direct(forwarder), timeout=1.0):
                 return cut_short
         raise RemedyError("the apiserver's connections did not follow the firewall rule")
 
@@ -96,7 +96,7 @@ class Detour:
         for _round in range(_ROUNDS):
             diverted = self._diverted(forwarder)
             cut_short += close_between_requests(diverted, lambda: self._barrier(forwarder.peers[0]))
-            if _soon(lambda: not self._diverted(forwarder), patience=1.0):
+            if _soon(lambda: not self._diverted(forwarder), timeout=1.0):
                 break
         _soon(lambda: not forwarder.relays)
         return cut_short
@@ -143,13 +143,13 @@ def _listener_for(target: Address) -> socket.socket:
 
 
 def _arrives(forwarder: Forwarder, target: Address) -> bool:
-    with contextlib.suppress(OSError), socket.create_connection(target, _TRIAL_PATIENCE) as trial:
-        return _soon(lambda: (target, trial.getsockname()[1]) in forwarder.relays, _TRIAL_PATIENCE)
+    with contextlib.suppress(OSError), socket.create_connection(target, _TRIAL_TIMEOUT) as trial:
+        return _soon(lambda: (target, trial.getsockname()[1]) in forwarder.relays, _TRIAL_TIMEOUT)
     return False
 
 
-def _soon(condition: Callable[[], bool], patience: float = _PATIENCE) -> bool:
-    deadline = time.monotonic() + patience
+def _soon(condition: Callable[[], bool], timeout: float = _TIMEOUT) -> bool:
+    deadline = time.monotonic() + timeout
     while not condition():
         if time.monotonic() > deadline:
             return False

@@ -30,13 +30,13 @@ _POLL = 0.002
 # A connection that is silent for this long is idle.
 _WATCH = 0.4
 # For a pause on one busy connection, and on all of them together.
-_PATIENCE = 5.0
-_PATIENCE_IN_ALL = 60.0
+_TIMEOUT = 5.0
+_TIMEOUT_IN_ALL = 60.0
 
 
 def seconds_to_switch(connections: int) -> float:
     """A generous bound on moving so many, one way."""
-    return _PATIENCE_IN_ALL + 2 * connections * _pace(connections)
+    return _TIMEOUT_IN_ALL + 2 * connections * _pace(connections)
 
 
 def close_between_requests(connections: list[Socket], barrier: Barrier) -> int:
@@ -47,7 +47,7 @@ def close_between_requests(connections: list[Socket], barrier: Barrier) -> int:
         before, busy = len(busy), [one for group in groups for one in _close_idle(group, barrier, pace)]
         if len(busy) <= _FEW or len(busy) > 0.9 * before:
             break
-    deadline, cut_short = time.monotonic() + _PATIENCE_IN_ALL, 0
+    deadline, cut_short = time.monotonic() + _TIMEOUT_IN_ALL, 0
     for connection in busy:
         if time.monotonic() < deadline:
             cut_short += not _close_busy(connection, barrier)
@@ -83,7 +83,7 @@ def _close_busy(connection: Socket, barrier: Barrier) -> bool:
     began, longest_pause = time.monotonic(), 0.0
     # The first pause is seen only in part.
     before = _await_request(connection)
-    while before and time.monotonic() < began + _PATIENCE:
+    while before and time.monotonic() < began + _TIMEOUT:
         waiting_since = time.monotonic()
         before = _await_request(before)
         asked = time.monotonic()
@@ -95,7 +95,7 @@ def _close_busy(connection: Socket, barrier: Barrier) -> bool:
             return True
         is_early = time.monotonic() - asked < longest_pause / 2
         # A slow disk makes every barrier late, and any pause is better than none.
-        is_overdue = time.monotonic() > began + _PATIENCE / 2
+        is_overdue = time.monotonic() > began + _TIMEOUT / 2
         if (is_early or is_overdue) and not _has_asked(before, now) and not now.unread_bytes:
             sockets.close(now)
             time.sleep(_PACE)

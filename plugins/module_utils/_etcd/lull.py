@@ -12,7 +12,7 @@ _QUIET = 0.01
 _POLL = 0.002
 # A cluster with no write for this long has no rhythm to fit in with.
 _IDLE = 0.3
-_PATIENCE = 3.0
+_TIMEOUT = 3.0
 
 
 def await_lull(leader: Client, successor: Client) -> None:
@@ -21,7 +21,7 @@ def await_lull(leader: Client, successor: Client) -> None:
     Clients write in bursts and at intervals, so the next write is then furthest away.
     """
     with contextlib.suppress(RemedyError):
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _TIMEOUT
         committed, since, needed = _committed(leader), time.monotonic(), _IDLE
         while time.monotonic() < deadline:
             time.sleep(_POLL)

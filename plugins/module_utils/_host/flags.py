@@ -14,7 +14,7 @@ from .._files import free_space
 from .._wire import repeatable, served_by
 from .processes import architecture_consent
 
-_PATIENCE = 30.0
+_TIMEOUT = 30.0
 
 
 class Vetting(TypedDict):
@@ -81,7 +81,7 @@ def run_program_of(
                 stderr=subprocess.STDOUT,
                 text=True,
                 errors="replace",
-                timeout=_PATIENCE,
+                timeout=_TIMEOUT,
                 check=False,
             )
         except (OSError, subprocess.TimeoutExpired) as error:

@@ -9,7 +9,7 @@ from typing import Any
 from .._errors import RemedyError
 from .._files import read_exact
 from .._host.processes import Process, variable_of
-from .._storage.arrangement import Arrangement
+from .._storage.data_dir_mount import DataDirMount
 from .edit_files import EditFiles
 
 
@@ -26,7 +26,7 @@ class ChangeSettings(EditFiles):
 
     def check(self) -> None:
         member = self.member
-        if fence := Arrangement(member.data_dir, member.unit).fence.read():
+        if fence := DataDirMount(member.data_dir, member.unit).fence.read():
             raise held_by(member.name, fence)
         if self.options["was_down"] and not os.path.exists(os.path.join(member.data_dir, "member/snap/db")):
             raise RemedyError(

@@ -24,9 +24,9 @@ from .._host.processes import run
 from .._host.services import service_of
 from .._quantities import MIB
 from .._storage import devices, units
-from .._storage.arrangement import Arrangement, delete, has_data, mount_on, old_name, remove_if_empty, unmount
-from .._storage.assessment import Assessment, Wish
+from .._storage.assessment import Assessment, MoveOptions
 from .._storage.benchmark import LIMIT_MS, WRITE_SIZE, benchmark
+from .._storage.data_dir_mount import DataDirMount, delete, has_data, mount_on, old_name, remove_if_empty, unmount
 from .._storage.layout import ORIGINAL, Backing
 from .._storage.mirror import entries, mirror, remove, same_content
 from .change import Change
@@ -49,11 +49,11 @@ def _set_aside(folder: str) -> str | None:
 
 
 class Move(Change):
-    """Options: the fields of Wish."""
+    """Options: the fields of MoveOptions."""
 
     @functools.cached_property
-    def _place(self) -> Arrangement:
-        return Arrangement(self.member.data_dir, self.member.unit)
+    def _place(self) -> DataDirMount:
+        return DataDirMount(self.member.data_dir, self.member.unit)
 
     @property
     def runs_after_undo(self) -> bool:
@@ -82,7 +82,7 @@ class Move(Change):
         self._assess()
 
     def _assess(self) -> Assessment:
-        assessment = Assessment(self.member, Wish(**self.options))
+        assessment = Assessment(self.member, MoveOptions(**self.options))
         if assessment.target == assessment.source:
             raise RemedyError(f"The data of {self.member.name} was moved by someone else meanwhile. Run this again.")
         self.verify_process(service_of(self.member).pid())
@@ -267,7 +267,7 @@ class Move(Change):
         return True
 
     def _put_in_place(self, end: str) -> None:
-        """Works from any half-made arrangement."""
+        """Works from any half-made state."""
         place, backing, side = self._place, self._backing(end), self._side(end)
         place.dismantle()
         for either in ("source", "target"):

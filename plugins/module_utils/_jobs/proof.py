@@ -10,7 +10,7 @@ from .._errors import CorruptError, RemedyError, TransientError
 from .._host.services import HostMember, Service
 
 # Room for an election, which holds up writes and is not the member's fault.
-_WRITE_PATIENCE = 30.0
+_WRITE_TIMEOUT = 30.0
 _INTERVAL = 0.5
 
 
@@ -26,7 +26,7 @@ def prove(member: HostMember, service: Service, pid: int, seconds: float, write:
             )
 
     def require_write() -> None:
-        deadline = time.monotonic() + _WRITE_PATIENCE
+        deadline = time.monotonic() + _WRITE_TIMEOUT
         while True:
             try:
                 # CORRUPT is about the data, so no undo would end it. The gate stops the run.

@@ -10,7 +10,7 @@ from .._files import make_folder, sync
 from .._host.processes import run, unit_properties
 from .._host.services import give_to_user_of
 from .._storage import devices
-from .._storage.arrangement import Arrangement, delete, old_name
+from .._storage.data_dir_mount import DataDirMount, delete, old_name
 from .._storage.layout import GIVEN_UP, ORIGINAL
 from .._storage.mirror import entries
 from .edit_files import EditFiles
@@ -29,8 +29,8 @@ class Rejoin(EditFiles):
         return False
 
     @functools.cached_property
-    def _place(self) -> Arrangement:
-        return Arrangement(self.member.data_dir, self.member.unit)
+    def _place(self) -> DataDirMount:
+        return DataDirMount(self.member.data_dir, self.member.unit)
 
     @property
     def _permit(self) -> str:

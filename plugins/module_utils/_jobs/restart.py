@@ -17,7 +17,7 @@ from .proof import prove
 # Raises unless the member at the endpoint answers; the flag asks for a linearizable read too.
 HealthCheck = Callable[[str, bool], None]
 
-_RECOVERY_PATIENCE = 15.0
+_RECOVERY_TIMEOUT = 15.0
 # The steps at which the member may have the change, or a part of it.
 _CHANGING = ("apply", "start", "prove", "undo")
 
@@ -170,7 +170,7 @@ class Restart:
         if not self._service.pid():
             return None
         with contextlib.suppress(RemedyError):
-            return self._wait_until_up(False, _RECOVERY_PATIENCE)
+            return self._wait_until_up(False, _RECOVERY_TIMEOUT)
         try:
             self._check_health(self._member.endpoint, False)
         except TransientError:

@@ -86,7 +86,7 @@ def is_restarting() -> bool:
 
 @served_by("_host")
 @repeatable
-def settle(data_dir: str, access: dict[str, Any]) -> dict[str, Any] | None:
+def recover_job(data_dir: str, access: dict[str, Any]) -> dict[str, Any] | None:
     """Wait for a running job, finish or undo a killed one, and return the last job's record."""
     with host_lock():
         record = journal.load(journal.path_for(data_dir))

@@ -10,7 +10,7 @@ from .._errors import CorruptError, LockLostError, NoSpaceError, RemedyError, Tr
 from .._etcd import on_host
 from .._etcd.operations import Operations
 
-_PATIENCE = 5.0
+_TIMEOUT = 5.0
 _UNDO_SECONDS = 90.0
 
 
@@ -22,7 +22,7 @@ class Turn(TypedDict):
 
 
 def require_turn(member: str, turn: Turn, access: dict[str, Any]) -> None:
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _TIMEOUT
     while trouble := _peer_trouble(turn, access) or _lock_trouble(member, turn, access):
         if time.monotonic() > deadline:
             raise RemedyError(f"{trouble}, so {member} was not stopped. Run this again.")

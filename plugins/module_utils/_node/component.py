@@ -26,7 +26,7 @@ from .kubernetes import watched_folders
 
 _STEADY_WITH_PROBE, _STEADY_WITHOUT = 3.0, 10.0
 _CRASHES = 3
-_RESTORE_PATIENCE = 120.0
+_RESTORE_TIMEOUT = 120.0
 
 
 @served_by("_node")
@@ -65,7 +65,7 @@ def replace(job: dict[str, Any]) -> dict[str, Any]:
 
 @served_by("_node")
 @repeatable
-def settle(path: str) -> dict[str, Any]:
+def recover_job(path: str) -> dict[str, Any]:
     """Wait for a running job, finish or undo a killed one, and return the last job's outcome."""
     with host_lock():
         record = _load(path) or {"outcome": "none"}
@@ -94,7 +94,7 @@ def _verify_or_restore(record: dict[str, Any]) -> dict[str, Any]:
         return _finish(record, "down", f"{cause}, and someone else has changed the file since")
     write_atomically(record["path"], record["before"].encode())
     record["stale"] = [process.pid for process in _matching(record["new"])]
-    still_down = _await_process(record, record["old"], max(record["timeout"], _RESTORE_PATIENCE))
+    still_down = _await_process(record, record["old"], max(record["timeout"], _RESTORE_TIMEOUT))
     return _finish(record, "down" if still_down else "restored", cause)
 
 

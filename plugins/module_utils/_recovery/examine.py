@@ -15,7 +15,7 @@ from .._errors import RemedyError
 from .._files import free_space
 from .._host.processes import unit_properties
 from .._storage import devices
-from .._storage.arrangement import has_data, mount_on
+from .._storage.data_dir_mount import has_data, mount_on
 from .._storage.layout import OLD_PREFIX
 from .._storage.mirror import used_bytes
 from .site import INBOX_PARENT, Site, inbox

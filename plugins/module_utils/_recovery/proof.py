@@ -33,9 +33,9 @@ class Members:
             else functools.partial(Gateway, self.connection, Login())
         )
 
-    def serving(self, own: str, others: list[str], patience: float) -> dict[str, Any]:
+    def serving(self, own: str, others: list[str], timeout: float) -> dict[str, Any]:
         """Who serves a linearizable read. `unknown` says why the host's own member could not be asked."""
-        endpoints, deadline = list(dict.fromkeys([own, *others])), time.monotonic() + patience
+        endpoints, deadline = list(dict.fromkeys([own, *others])), time.monotonic() + timeout
         dials = {url: in_background(functools.partial(self._listens, url)) for url in endpoints}
         listening = [url for url, dial in dials.items() if dial.result()]
         while True:

@@ -26,7 +26,7 @@ _CLIENT_SOCKET = "localhost:1"
 _CLIENT_URL, _PEER_URL = f"unix://{_CLIENT_SOCKET}", "unix://localhost:2"
 _NAME = "scratch"
 _PR_SET_PDEATHSIG, _CLONE_NEWNET = 1, 0x40000000
-_STOP_PATIENCE = 60.0
+_STOP_TIMEOUT = 60.0
 
 
 def restore(
@@ -118,7 +118,7 @@ class Scratch:
     def __exit__(self, *error: object) -> None:
         self._process.terminate()
         try:
-            self._process.wait(_STOP_PATIENCE)
+            self._process.wait(_STOP_TIMEOUT)
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()

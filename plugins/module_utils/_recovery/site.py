@@ -14,7 +14,7 @@ from .._errors import RemedyError
 from .._files import read_exact, write_atomically
 from .._host.services import HostMember, service_of
 from .._jobs.journal import STATE_FOLDER
-from .._storage.arrangement import Arrangement
+from .._storage.data_dir_mount import DataDirMount
 from .tools import Tools, member_tools
 
 JOURNAL_FORMAT = 1
@@ -37,7 +37,7 @@ class Site:
     def __init__(self, description: Mapping[str, Any]) -> None:
         self.member = HostMember(**description["member"])
         self.service = service_of(self.member)
-        self.place = Arrangement(self.member.data_dir, self.member.unit)
+        self.place = DataDirMount(self.member.data_dir, self.member.unit)
         self.backing = self.place.backing()
         self._description = description
         self._path = os.path.join(STATE_FOLDER, f"restore-{quote(self.member.data_dir.strip('/'), safe='')}.json")

@@ -14,7 +14,7 @@ from .._host.processes import mounts, read_text, unit_properties
 from .._host.services import HostMember
 from .._quantities import KIB, MIB, format_size
 from . import devices
-from .arrangement import Arrangement, has_data, mount_on
+from .data_dir_mount import DataDirMount, has_data, mount_on
 from .layout import LOG_SEGMENT, ORIGINAL, UNIT_FOLDER, Backing, full_size
 from .mirror import used_bytes
 
@@ -22,7 +22,7 @@ _MEMORY_RESERVE = 512 * MIB
 
 
 @dataclass(frozen=True)
-class Wish:
+class MoveOptions:
     backing: str
     quota: int
     device: str = ""
@@ -32,13 +32,13 @@ class Wish:
     allow_slow_device: bool = False
 
 
-def describe(arrangement: Arrangement) -> dict[str, Any]:
-    path = arrangement.path
+def describe(place: DataDirMount) -> dict[str, Any]:
+    path = place.path
     mount = max(
         (mount for mount in reversed(mounts()) if f"{path}/".startswith(f"{mount.point.rstrip('/')}/")),
         key=lambda mount: len(mount.point),
     )
-    backing = arrangement.backing()
+    backing = place.backing()
     return as_result(backing, path, mount.source) | {"filesystem": mount.fstype}
 
 
@@ -54,20 +54,20 @@ def as_result(backing: Backing, path: str, device: str | None) -> dict[str, Any]
 
 
 class Assessment:
-    def __init__(self, member: HostMember, wish: Wish) -> None:
+    def __init__(self, member: HostMember, options: MoveOptions) -> None:
         self._member = member
-        self._wish = wish
-        self._arrangement = Arrangement(member.data_dir, member.unit)
-        self._path = self._arrangement.path
+        self._options = options
+        self._place = DataDirMount(member.data_dir, member.unit)
+        self._path = self._place.path
         self.warnings: list[str] = []
-        self.source = self._arrangement.backing()
+        self.source = self._place.backing()
         self.needs_filesystem = False
         self.target = self.source if self._is_granted() else self._choose_target()
 
     def as_plan(self) -> dict[str, Any]:
-        before = describe(self._arrangement)
+        before = describe(self._place)
         moves = self.target != self.source
-        device = self._wish.device if self.target.kind == "volume" else None
+        device = self._options.device if self.target.kind == "volume" else None
         # A new filesystem's UUID is drawn anew by the job that makes it.
         unknown = {"uuid": None} if self.needs_filesystem else {}
         return {
@@ -75,7 +75,7 @@ class Assessment:
             "after": as_result(self.target, self._path, device) | unknown if moves else before,
             "moves": moves,
             "makes_filesystem": self.target.fstype if self.needs_filesystem else None,
-            "mends_units": not moves and not self._arrangement.is_intact(self.source),
+            "mends_units": not moves and not self._place.is_intact(self.source),
             "used": used_bytes(self._path),
             "warnings": self.warnings,
         }
@@ -84,31 +84,31 @@ class Assessment:
         return {"source": asdict(self.source), "target": asdict(self.target)}
 
     def _is_granted(self) -> bool:
-        wish, source = self._wish, self.source
+        options, source = self._options, self.source
         if source != ORIGINAL and not mount_on(self._path):
             raise RemedyError(
                 f"{self._path} should be a {source.kind}, and nothing is mounted there. "
-                f"See `systemctl status '{self._arrangement.layout.mount_unit}'`."
+                f"See `systemctl status '{self._place.layout.mount_unit}'`."
             )
-        if wish.backing != source.kind:
+        if options.backing != source.kind:
             return False
         if source.kind == "volume":
-            return devices.device_number(wish.device) == os.stat(self._path).st_dev
+            return devices.device_number(options.device) == os.stat(self._path).st_dev
         if source.kind == "ramdisk":
-            return source.size == wish.size if wish.size else source.size >= full_size(wish.quota)
+            return source.size == options.size if options.size else source.size >= full_size(options.quota)
         return True
 
     def _choose_target(self) -> Backing:
         self._require_movable()
-        if self._wish.backing == "volume":
+        if self._options.backing == "volume":
             return self._volume()
-        if self._wish.backing == "ramdisk":
+        if self._options.backing == "ramdisk":
             return self._ramdisk()
         self._require_room(f"The disk under {self._path}", self._free_on_original())
         return ORIGINAL
 
     def _require_movable(self) -> None:
-        path, layout = self._path, self._arrangement.layout
+        path, layout = self._path, self._place.layout
         if not has_data(path):
             raise RemedyError(f"{path} holds no member/wal, so it is not all of the data of {self._member.name}.")
         for part in ("member", "member/wal", "member/snap", "member/snap/db"):
@@ -126,13 +126,13 @@ class Assessment:
             raise RemedyError(f"{'/etc/fstab' if fstab else unit} already has a mount for {path}. Remove that first.")
 
     def _volume(self) -> Backing:
-        device = devices.inspect(self._wish.device)
+        device = devices.inspect(self._options.device)
         self._require_room(device.path, device.free)
         self.needs_filesystem = not device.fstype
-        fstype = device.fstype or devices.choose_filesystem(device, list(self._wish.formats))
+        fstype = device.fstype or devices.choose_filesystem(device, list(self._options.formats))
         if device.uuid and device.uuid == self.source.uuid:
             raise RemedyError(f"{device.path} has the same UUID as the volume in use. Give it a new one.")
-        if self._wish.formats and fstype not in self._wish.formats:
+        if self._options.formats and fstype not in self._options.formats:
             self.warnings.append(f"{device.path} keeps its empty {fstype} filesystem: only a blank one is formatted.")
         if fstype == "ext4" and self._member.runs_under == "kubelet":
             self.warnings.append(
@@ -142,9 +142,9 @@ class Assessment:
         return Backing("volume", fstype, device.uuid or str(uuid.uuid4()))
 
     def _ramdisk(self) -> Backing:
-        quota, used = self._wish.quota, used_bytes(self._path)
+        quota, used = self._options.quota, used_bytes(self._path)
         least = max(full_size(quota), self._needed())
-        size = self._wish.size or least
+        size = self._options.size or least
         if size < least:
             raise RemedyError(
                 f"size: {format_size(size)} would fill up before etcd could raise NOSPACE. A quota of "
@@ -193,7 +193,7 @@ class Assessment:
                 f"{what} is too small: it has room for {format_size(free)}, and the data of {self._member.name}, "
                 f"a defrag's copy and the log need {format_size(needed)}."
             )
-        if free < (full := full_size(self._wish.quota)):
+        if free < (full := full_size(self._options.quota)):
             self.warnings.append(
                 f"{what} has room for {format_size(free)}. A database at its quota needs {format_size(full)}, "
                 "so the disk could fill up before etcd raises NOSPACE."

@@ -15,24 +15,24 @@ from .._jobs.rejoin import HELD
 from .._jobs.runner import host_lock
 from .._jobs.turn import Turn, require_turn
 from .._wire import repeatable, served_by
-from .arrangement import Arrangement
-from .assessment import Assessment, Wish, describe
+from .assessment import Assessment, MoveOptions, describe
+from .data_dir_mount import DataDirMount
 
 
 @served_by("_host")
 @repeatable
-def plan_move(member: dict[str, Any], wish: dict[str, Any]) -> dict[str, Any]:
+def plan_move(member: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
     if os.geteuid() != 0:
         raise RemedyError(f"Moving the data of {member['name']} needs root. Use become.")
-    return Assessment(HostMember(**member), Wish(**wish)).as_plan()
+    return Assessment(HostMember(**member), MoveOptions(**options)).as_plan()
 
 
 @served_by("_host")
 @repeatable
 def mend_units(data_dir: str, unit: str) -> None:
     with host_lock():
-        arrangement = Arrangement(data_dir, unit)
-        arrangement.install(arrangement.backing())
+        place = DataDirMount(data_dir, unit)
+        place.install(place.backing())
 
 
 @served_by("_host")
@@ -57,7 +57,7 @@ def give_up_job(data_dir: str) -> None:
 def hold_member(member: dict[str, Any], peers: list[str], turn: Turn, access: dict[str, Any]) -> None:
     """Stop it for good. Started empty once it has been removed, it could found a cluster of its own."""
     with host_lock():
-        fence = Arrangement(member["data_dir"], member["unit"]).fence
+        fence = DataDirMount(member["data_dir"], member["unit"]).fence
         confirm_turn = functools.partial(require_turn, member["name"], turn, access)
         fence.hold(service_of(HostMember(**member)), confirm_turn, HELD, peers=peers)
 
@@ -65,10 +65,10 @@ def hold_member(member: dict[str, Any], peers: list[str], turn: Turn, access: di
 @served_by("_host")
 @repeatable
 def describe_storage(data_dir: str, unit: str) -> dict[str, Any]:
-    return describe(Arrangement(data_dir, unit))
+    return describe(DataDirMount(data_dir, unit))
 
 
 @served_by("_host")
 @repeatable
 def read_fence(data_dir: str, unit: str) -> dict[str, Any] | None:
-    return Arrangement(data_dir, unit).fence.read()
+    return DataDirMount(data_dir, unit).fence.read()

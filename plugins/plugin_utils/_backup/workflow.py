@@ -120,7 +120,7 @@ class BackupRun:
                 "backup. Use an inventory of the etcd hosts."
             )
         require_room(self._shelf.dest, size)
-        self._transit.require_room(size * bool(self._keys))
+        self._transit.require_room(size if self._keys else 0)
         self._staging.check(size)
         return Rehearsal(self._etcd, self._site, self._cluster, source.member) if options.rehearse else None
 

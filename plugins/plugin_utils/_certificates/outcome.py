@@ -27,8 +27,8 @@ def outcome(run: ClusterRun) -> Outcome:
     verdict = [
         _work_done(run, work),
         f"First to expire: the {_title(nearest)} on {host}, which {expiry_in_words(nearest['days_left'])}.",
-        "Some have other problems." * bool(problems),
-        "Not all could be read." * bool(unknown),
+        "Some have other problems." if problems else "",
+        "Not all could be read." if unknown else "",
     ]
     rows = [[host, one["role"], one["not_after"][:10], int(one["days_left"]), one["path"]] for host, one in found]
     kept = [f"{host} keeps the old files in {one['old_files']}." for host, one in work.items() if one.get("old_files")]

@@ -16,9 +16,9 @@ from .._model.cluster import Cluster, Member
 from .._routes.etcd import Etcd
 
 # How long a member that serves reads again may take to show that it did defragment.
-_EVIDENCE_PATIENCE = 10.0
+_EVIDENCE_TIMEOUT = 10.0
 # How long systemd or kubelet may take to start a member that died.
-_RESTART_PATIENCE = 60.0
+_RESTART_TIMEOUT = 60.0
 
 
 class Online:
@@ -85,7 +85,7 @@ class Online:
             is_stopped = now.is_stopped
             if not is_stopped:
                 seen_alive = time.monotonic()
-            elif time.monotonic() - seen_alive > _RESTART_PATIENCE:
+            elif time.monotonic() - seen_alive > _RESTART_TIMEOUT:
                 raise _died(member)
             return [] if now.serves_reads and not now.defragmenting else [f"{member.name} does not serve reads yet"]
 
@@ -107,7 +107,7 @@ class Online:
                 f"While its process lives, do not restart {member.name}; run this again once it answers."
             ) from None
         try:
-            self._etcd.wait_until(unchanged, min(_EVIDENCE_PATIENCE, self._guard.wait_timeout))
+            self._etcd.wait_until(unchanged, min(_EVIDENCE_TIMEOUT, self._guard.wait_timeout))
         except TransientError:
             raise RemedyError(
                 f"The defrag of {member.name} got no reply ({cause}). It answers again but shows no sign of the "

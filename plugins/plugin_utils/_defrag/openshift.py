@@ -13,7 +13,7 @@ from .._kubernetes.api import ApiError, Kube
 _CONFIG_MAPS = "/api/v1/namespaces/openshift-etcd-operator/configmaps"
 _NAME = "etcd-disable-defrag"
 _OURS = {"app.kubernetes.io/managed-by": "remedy.etcd"}
-_PATIENCE = 60.0
+_TIMEOUT = 60.0
 
 
 class DefragController:
@@ -26,7 +26,7 @@ class DefragController:
         """Call with the lock held. A killed run leaves the pause, labelled as ours, for the next run to lift."""
         body = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": _NAME, "labels": _OURS}}
         try:
-            retrying(lambda: self._kube.request("POST", _CONFIG_MAPS, body), _PATIENCE)
+            retrying(lambda: self._kube.request("POST", _CONFIG_MAPS, body), _TIMEOUT)
             self._report.progress("paused OpenShift's defrag controller")
         except ApiError as error:
             if "space exceeded" in str(error):
@@ -41,7 +41,7 @@ class DefragController:
     def resume(self) -> None:
         """Lift our own pause, and no one else's."""
         try:
-            retrying(self._delete_ours, _PATIENCE, self._report.waiting)
+            retrying(self._delete_ours, _TIMEOUT, self._report.waiting)
         except RemedyError as error:
             self._report.warn(
                 f"OpenShift's defrag controller may still be paused ({error}). The next run resumes it, "

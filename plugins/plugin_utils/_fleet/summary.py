@@ -61,7 +61,8 @@ def summarise(
             failures |= {host: look["error"] for host, look in run.looks.items() if "host_unreachable" in look}
         if not failures and not outcome.verdict:
             failures = {run.coordinator: "The work left no result, so it is not known to be done."}
-        summary.add("plain", *[""] * bool(summary.lines))
+        if summary.lines:
+            summary.add("plain", "")
         _render(summary, run, outcome, failures)
         summary.failures |= failures
         summary.clusters.append((run, outcome, not failures))
@@ -109,7 +110,9 @@ def _render(summary: Summary, run: ClusterRun, outcome: Outcome, failures: Mappi
     first, *more = verdicts or [outcome.verdict]
     identity = f" (cluster {run.status['cluster_id']})" if run.status.get("cluster_id") else ""
     summary.add(tone, f"== {run.name}{identity}: {first}", *more)
-    summary.add("plain", *[outcome.verdict] * bool(verdicts and outcome.verdict), *outcome.table, *outcome.done)
+    if verdicts and outcome.verdict:
+        summary.add("plain", outcome.verdict)
+    summary.add("plain", *outcome.table, *outcome.done)
     for host, snapshot in run.by_host("_remedy_snapshot").items():
         summary.add("plain", *_snapshot_lines(host, snapshot, run.check_mode))
     for host, look in run.looks.items():

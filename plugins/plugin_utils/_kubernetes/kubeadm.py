@@ -20,7 +20,7 @@ from .api import Kube
 _PATH = "/api/v1/namespaces/kube-system/configmaps/kubeadm-config"
 _NAME = "ConfigMap kube-system/kubeadm-config"
 _KEY = "ClusterConfiguration"
-_PATIENCE = 60.0
+_TIMEOUT = 60.0
 ETCD_SECTION = ("etcd", "local")
 
 # Flags and their new values. None removes one.
@@ -115,7 +115,7 @@ def keep_across_upgrades(
     try:
         if kube is None:
             raise RemedyError("there is no kubeconfig, and no kubectl with admin.conf on the node")
-        retrying(lambda: update(kube), _PATIENCE, report.waiting)
+        retrying(lambda: update(kube), _TIMEOUT, report.waiting)
     except ExternalEtcdError as error:
         report.warn_at_end(f"{error}, so it was left alone. Put the change where this etcd's manifest is made.")
     except RemedyError as error:

@@ -81,7 +81,7 @@ class FileTuning:
         elif self._file["unfinished"]:
             self._report.progress(f"finishing or undoing an interrupted change of {path}")
             self._report.changed = True
-            kept = self._settle()["outcome"] == "healthy"
+            kept = self._recover_job()["outcome"] == "healthy"
             self._report.warn(f"An interrupted change of {path} was {'finished' if kept else 'undone'}.")
             self._file = dict(self._node.call(component.read, path=path))
         if self._file["text"] is None:
@@ -184,16 +184,16 @@ class FileTuning:
         except ReplyLostError as error:
             self._report.changed = True
             self._report.progress(f"lost touch with the host ({error}); the change goes on by itself")
-            record = self._settle() if "timeout" in job else {}
+            record = self._recover_job() if "timeout" in job else {}
             if record.get("id") != job["id"]:
                 raise RemedyError(f"The change may not have reached the host: {error}. Run this again.") from None
         self._report.changed = True
         return record
 
-    def _settle(self) -> dict[str, Any]:
+    def _recover_job(self) -> dict[str, Any]:
         with contextlib.suppress(TransientError):
-            patience = self._request.wait_timeout or 60.0
-            return dict(retrying(lambda: self._node.call(component.settle, path=self._file["path"]), patience))
+            timeout = self._request.wait_timeout or 60.0
+            return dict(retrying(lambda: self._node.call(component.recover_job, path=self._file["path"]), timeout))
         raise RemedyError("The host is out of reach. Run this again once it is back.")
 
     def _failure(self, cause: str, restored: bool) -> RemedyError:

@@ -28,7 +28,7 @@ from .tuning import Request, Tuning, check_and_report, choose_container, pod_spe
 _UNDO = "remedy.etcd/leader-election-undo"
 _UNDO_FORMAT = 1
 _SETTINGS = ("command", "args", "env")
-_PATIENCE = 60.0
+_TIMEOUT = 60.0
 # A container without a readiness probe counts as available even if it is about to crash.
 _STABLE_SECONDS = 5.0
 
@@ -47,7 +47,7 @@ class LiveTuning:
     def run(self) -> None:
         timeout = self._request.wait_timeout
         if timeout is not None and _UNDO in self._get()["metadata"].get("annotations", {}):
-            self._settle(timeout)
+            self._recover_job(timeout)
         workload = self._update(self._tune)
         tuning = self._tuning
         if tuning is None:
@@ -102,7 +102,7 @@ class LiveTuning:
         self._update(lambda workload: bool(workload["metadata"].get("annotations", {}).pop(_UNDO, None)))
         self._report.result["verified"] = "lease" if held else "process"
 
-    def _settle(self, timeout: float) -> None:
+    def _recover_job(self, timeout: float) -> None:
         if self._report.check_mode:
             self._report.warn(f"A real run would first finish or undo an interrupted change of {self._subject}.")
             return
@@ -167,7 +167,7 @@ class LiveTuning:
                 self._report.changed = True
             return workload
 
-        return retrying(attempt, _PATIENCE, self._report.waiting)
+        return retrying(attempt, _TIMEOUT, self._report.waiting)
 
     def _get(self) -> Object:
         workload: Object | None = self._kube.get(self._path)

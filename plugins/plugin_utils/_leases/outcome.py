@@ -65,7 +65,11 @@ def _audit_lines(audit: Result) -> list[str]:
     return [
         f"{verdict} at risk." + (f" For {unknown} it cannot be told." if unknown else ""),
         *table(["LEASE", "VERDICT", "TIMINGS", "TOLERATES", "FAILOVER", "WORKLOAD", "MANAGER"], rows),
-        *([f"And {len(active) - _MOST_ROWS} more. The lease_info module returns all."] * (len(active) > _MOST_ROWS)),
+        *(
+            [f"And {len(active) - _MOST_ROWS} more. The lease_info module returns all."]
+            if len(active) > _MOST_ROWS
+            else []
+        ),
         *([f"Not shown: {idle} that nobody holds."] if idle else []),
     ]
 

@@ -32,7 +32,7 @@ from .._routes.etcd import Etcd
 from . import gate
 
 # How long trouble that was there before us may take to pass by itself.
-_PATIENCE = 10.0
+_TIMEOUT = 10.0
 _LOCK_MARGIN = 60.0
 _REFUSERS = {NoSpaceError: "NOSPACE", CorruptError: "CORRUPT", WriteRefusedError: "A setting"}
 
@@ -64,7 +64,7 @@ class Guard:
 
     def await_turn(self) -> Cluster:
         """Wait for another run to end, then pass the gate. Writes nothing."""
-        deadline = Deadline(min(_PATIENCE, self.wait_timeout))
+        deadline = Deadline(min(_TIMEOUT, self.wait_timeout))
         seen_busy: set[str] = set()
 
         def obstacles(cluster: Cluster) -> list[str]:

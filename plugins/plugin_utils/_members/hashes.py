@@ -21,7 +21,7 @@ from .._base.retry import retrying
 from .._model.cluster import Cluster, Member
 from .._routes.etcd import Etcd
 
-_PATIENCE = 30.0
+_TIMEOUT = 30.0
 _HASH_TIMEOUT = 120.0
 
 # A member's fingerprint, or why it gave none.
@@ -83,7 +83,7 @@ def require_same_data(etcd: Etcd, cluster: Cluster, member: Member, witness: Mem
             raise TransientError(f"{'member list' if ours['members'] != theirs['members'] else 'key hash'} differs")
 
     try:
-        retrying(compare, _PATIENCE, etcd.report.waiting)
+        retrying(compare, _TIMEOUT, etcd.report.waiting)
     except GatewayUnavailableError:
         etcd.report.warn(f"The key hash of {member.name} is unknown: before etcd 3.5.10 only etcdctl can read it.")
     except (TransientError, FutureRevisionError) as error:
@@ -124,7 +124,7 @@ def _comparable_answers(etcd: Etcd, cluster: Cluster, members: Sequence[Member])
 
     if members:
         with contextlib.suppress(TransientError):
-            retrying(attempt, _PATIENCE / 2, etcd.report.waiting)
+            retrying(attempt, _TIMEOUT / 2, etcd.report.waiting)
     return revision, {member.id: answers.get(member.id, TransientError("it did not answer")) for member in members}
 
 

@@ -67,7 +67,7 @@ class LocalMember:
             self._report.warn(f"A real run would first finish or undo an interrupted job on {chosen.name}.")
             return
         self._report.progress(f"settling an interrupted job on {chosen.name}")
-        record = self._settle(chosen.data_dir, wait_timeout)
+        record = self._recover_job(chosen.data_dir, wait_timeout)
         outcome = "finished" if record.get("applied") else "undone"
         self._report.warn(f"An interrupted {record.get('kind')} job on {chosen.name} was {outcome}.")
 
@@ -114,7 +114,7 @@ class LocalMember:
             record = self.host.agent(runner.restart, request, turn, self.host.access())
         except ReplyLostError as error:
             self._report.progress(f"lost touch with the job ({error}); it goes on by itself")
-            record = self._settle(request["member"]["data_dir"], guard.wait_timeout)
+            record = self._recover_job(request["member"]["data_dir"], guard.wait_timeout)
             if record.get("id") != request["id"]:
                 self._report.changed, guard.work_in_flight = changed_before, False
                 raise RemedyError(
@@ -136,9 +136,12 @@ class LocalMember:
             raise RemedyError(f"{record['error']} {member.name} {state}.")
         return dict(record)
 
-    def _settle(self, data_dir: str, within: float) -> dict[str, Any]:
+    def _recover_job(self, data_dir: str, within: float) -> dict[str, Any]:
         access = self.host.access()
-        return self._despite_dropped_connections(lambda: self.host.agent(runner.settle, data_dir, access), within) or {}
+        return (
+            self._despite_dropped_connections(lambda: self.host.agent(runner.recover_job, data_dir, access), within)
+            or {}
+        )
 
     def _despite_dropped_connections(self, call: Callable[[], T], within: float) -> T:
         """For a call that waits for a job, after which the member's process is another."""

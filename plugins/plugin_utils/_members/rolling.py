@@ -71,7 +71,7 @@ class Rolling(abc.ABC, Generic[S]):
             self.conclude(cluster)
 
     def first_look(self) -> Cluster:
-        """Work that restarts members first settles a killed job here, since its stopped member would close the gate."""
+        """Work that restarts members first recovers a killed job, since its stopped member would close the gate."""
         return self.etcd.look()
 
     @abc.abstractmethod

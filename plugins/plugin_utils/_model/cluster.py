@@ -40,7 +40,7 @@ class Member:
     # Nothing listens on its port. One that merely does not answer may be busy.
     is_stopped: bool = False
     # Its address is answered by a member of another cluster.
-    is_stranger: bool = False
+    member_id_mismatch: bool = False
     # It has no address of its own from here, as on k0s, where each advertises 127.0.0.1. It may be well.
     is_hidden: bool = False
     leader_id: str | None = None
@@ -179,7 +179,7 @@ def _parse_member(entry: dict[str, Any]) -> Member:
     probe = entry["probe"]
     status, metrics = probe.get("status", {}), probe.get("metrics", {})
     member_id = f"{int(entry['ID']):x}"
-    is_stranger = "answered_by" in probe
+    member_id_mismatch = "answered_by" in probe
     quota = int(metrics.get("quota") or status.get("dbSizeQuota", 0))
 
     def metric(name: str, kind: type) -> Any:
@@ -194,9 +194,9 @@ def _parse_member(entry: dict[str, Any]) -> Member:
         is_learner=bool(entry.get("isLearner")),
         reachable=bool(status),
         serves_reads=bool(probe.get("serves_reads")),
-        problem=_STRANGER.format(probe["endpoint"]) if is_stranger else probe.get("error", ""),
+        problem=_STRANGER.format(probe["endpoint"]) if member_id_mismatch else probe.get("error", ""),
         problem_is_lasting=bool(probe.get("lasting")),
-        is_stranger=is_stranger,
+        member_id_mismatch=member_id_mismatch,
         is_hidden=bool(probe.get("hidden")),
         is_stopped=bool(probe.get("refused")),
         leader_id=f"{int(status['leader']):x}" if status.get("leader") else None,

@@ -8,7 +8,7 @@ from .._members.hashes import Comparison, compare_hashes
 from .._model.cluster import Cluster
 from .._routes.etcd import Etcd
 
-_PATIENCE = 30.0
+_TIMEOUT = 30.0
 TREAT_NOSPACE = "NOSPACE is still raised. Run the remediate playbook next."
 
 
@@ -40,7 +40,9 @@ def clear_if_all_agree(etcd: Etcd, cluster: Cluster) -> Cluster:
         etcd.call(Operations.disarm, cluster.serving[0].endpoint, "CORRUPT", cluster.alarmed("CORRUPT"))
         report.changed = True
         try:
-            cluster = etcd.wait_until(lambda now: ["CORRUPT is still listed"] * bool(now.alarmed("CORRUPT")), _PATIENCE)
+            cluster = etcd.wait_until(
+                lambda now: ["CORRUPT is still listed"] if now.alarmed("CORRUPT") else [], _TIMEOUT
+            )
         except TransientError as error:
             raise RemedyError(f"The alarm was disarmed, but {error}. Run the diagnose playbook.") from None
         report.result["disarmed"] = True

@@ -72,7 +72,7 @@ def founded_own_cluster(cluster: Cluster, member: Member) -> bool:
     """Started on an empty directory, it leads a cluster of one, while the others have quorum under another."""
     rest = as_if_stopped(cluster, member)
     led_by_another = rest.leader is not None and rest.leader.id != member.id
-    leads_alone = member.is_stranger or (member.serves_reads and member.is_leader)
+    leads_alone = member.member_id_mismatch or (member.serves_reads and member.is_leader)
     return leads_alone and led_by_another and not gate.voter_obstacles(rest, member.id)
 
 
@@ -142,8 +142,12 @@ class Rejoin(Rolling[Repair]):
 
     def predict(self, cluster: Cluster, step: Repair) -> None:
         old, is_corrupt = self._listed(cluster), bool(cluster.alarmed("CORRUPT"))
-        self._steps += ["stop", *["remove"] * bool(old), "add as a learner", "start empty"] * bool(step.job)
-        self._steps += [*["promote"] * bool(step.job or (old and old.is_learner)), "compare", *["disarm"] * is_corrupt]
+        if step.job:
+            self._steps += ["stop", "remove"] if old else ["stop"]
+            self._steps += ["add as a learner", "start empty"]
+        if step.job or (old and old.is_learner):
+            self._steps.append("promote")
+        self._steps += ["compare", "disarm"] if is_corrupt else ["compare"]
         self.report.result["disarmed"] = is_corrupt
 
     def act(self, cluster: Cluster, step: Repair) -> Cluster:
@@ -155,7 +159,8 @@ class Rejoin(Rolling[Repair]):
         self.report.progress(f"{self._name} is back")
         self._steps.append("compare")
         cluster = corruption.clear_if_all_agree(self.etcd, cluster)
-        self._steps += ["disarm"] * self.report.result["disarmed"]
+        if self.report.result["disarmed"]:
+            self._steps.append("disarm")
         return cluster
 
     def _obstacles(self, cluster: Cluster) -> list[str]:
@@ -228,7 +233,8 @@ class Rejoin(Rolling[Repair]):
         where, peers = self._installation.for_host(), job.options["peers"]
         retrying(lambda: host.agent(calls.hold_member, where, peers, turn, host.access()), 30)
         self.report.changed = True
-        self._steps += ["stop"] * ("stop" not in self._steps)
+        if "stop" not in self._steps:
+            self._steps.append("stop")
         host.forget_host()
 
     def _replace(self, cluster: Cluster, job: Job) -> None:

@@ -17,7 +17,7 @@ from .._model.cluster import Cluster, parse_cluster
 from .._model.installation import Installation
 from .host import HostRoute
 
-_RESTART_PATIENCE = 30.0
+_RESTART_TIMEOUT = 30.0
 
 
 class Route(Protocol):
@@ -56,7 +56,7 @@ class Etcd:
             # Another run may be restarting the only member whose address is known so far.
             if not (isinstance(self.route, HostRoute) and self.route.agent(is_restarting)):
                 raise
-        return retrying(self.look_once, _RESTART_PATIENCE, self.report.waiting)
+        return retrying(self.look_once, _RESTART_TIMEOUT, self.report.waiting)
 
     def forget_host(self) -> None:
         if isinstance(self.route, HostRoute):

@@ -37,9 +37,9 @@ class DataMove(MemberRestart):
         quota = member.known_quota or installation.quota or member.quota
         if choice.backing == "ramdisk" and quota >= 2**62:
             raise RemedyError(f"{member.name} has no quota, so no ramdisk is large enough. Set quota-backend-bytes.")
-        wish = {**asdict(choice), "quota": quota, "allow_slow_device": self._allow_slow_device}
+        options = {**asdict(choice), "quota": quota, "allow_slow_device": self._allow_slow_device}
         self._where = (installation.data_dir or "", installation.unit or "")
-        plan = retrying(lambda: host.agent(calls.plan_move, member=installation.for_host(), wish=wish))
+        plan = retrying(lambda: host.agent(calls.plan_move, member=installation.for_host(), options=options))
         self._planned = {"after": plan["after"], "formatted": plan["makes_filesystem"]}
         self.report.result.update(member=member.name, before=plan["before"], after=plan["before"])
         self.report.result.update(downtime_seconds=0, formatted=None)
@@ -54,7 +54,7 @@ class DataMove(MemberRestart):
             return None
         if choice.backing == "ramdisk":
             self.report.warn(RAMDISK_RISK)
-        return Job("move", wish, _announcement(member.name, choice, plan), 120 + plan["used"] / _SLOWEST_COPY)
+        return Job("move", options, _announcement(member.name, choice, plan), 120 + plan["used"] / _SLOWEST_COPY)
 
     def predict(self, cluster: Cluster, step: JobStep) -> None:
         self.report.result.update(self._planned)

@@ -10,12 +10,12 @@ from .._kubernetes.objects import is_ready, path_of
 from .._members import gate
 from .._members.guard import Guard
 from .._routes.etcd import Etcd
-from .policy import PROFILES, Timing, Wish, in_seconds, timing_of
+from .policy import PROFILES, Timing, TimingOptions, in_seconds, timing_of
 
 _PATH = "/apis/operator.openshift.io/v1/etcds/cluster"
 _FIELD = "controlPlaneHardwareSpeed"
 _SPEEDS = {timing: name.title() for name, timing in PROFILES.items()}
-_PATIENCE = 60.0
+_TIMEOUT = 60.0
 
 
 def is_present(kube: Kube) -> bool:
@@ -23,9 +23,9 @@ def is_present(kube: Kube) -> bool:
 
 
 def set_speed(
-    kube: Kube, etcd: Etcd, wish: Wish, current: Timing | None, wait_timeout: float, allow_downtime: bool
+    kube: Kube, etcd: Etcd, options: TimingOptions, current: Timing | None, wait_timeout: float, allow_downtime: bool
 ) -> None:
-    report, target = etcd.report, wish.applied_to(current or PROFILES["standard"])
+    report, target = etcd.report, options.applied_to(current or PROFILES["standard"])
     if target not in _SPEEDS:
         offered = " and ".join(f"{name} ({timing})" for name, timing in PROFILES.items())
         raise RemedyError(f"OpenShift cannot run etcd with {target}. It offers the profiles {offered}.")
@@ -37,7 +37,7 @@ def set_speed(
         report.diff = {"before": f"{_FIELD}: {chosen or ''}\n", "after": f"{_FIELD}: {speed}\n"}
         if not report.check_mode:
             report.progress(f"setting {_FIELD} to {speed}")
-            retrying(lambda: _write(kube, speed), _PATIENCE, report.waiting)
+            retrying(lambda: _write(kube, speed), _TIMEOUT, report.waiting)
         report.changed = True
     if not report.check_mode and current != target:
         nodes = max(1, len(operator.get("status", {}).get("nodeStatuses", [])))

@@ -46,21 +46,21 @@ PROFILES = {"standard": Timing(100, 1000), "slower": Timing(500, 2500)}
 
 
 @dataclass(frozen=True)
-class Wish:
+class TimingOptions:
     heartbeat: int | None = None
     election: int | None = None
 
     @classmethod
-    def parse(cls, profile: str | None, heartbeat: str | None, election: str | None) -> Wish | None:
+    def parse(cls, profile: str | None, heartbeat: str | None, election: str | None) -> TimingOptions | None:
         if profile:
             return cls(PROFILES[profile].heartbeat, PROFILES[profile].election)
-        wish = cls(
+        options = cls(
             _milliseconds(heartbeat, "heartbeat_interval", _SHORTEST_HEARTBEAT),
             _milliseconds(election, "election_timeout", _LONGEST_ELECTION // 1000 + 1),
         )
-        if None not in (wish.heartbeat, wish.election):
-            wish.applied_to(PROFILES["standard"])
-        return None if wish == cls() else wish
+        if None not in (options.heartbeat, options.election):
+            options.applied_to(PROFILES["standard"])
+        return None if options == cls() else options
 
     def applied_to(self, current: Timing) -> Timing:
         timing = Timing(

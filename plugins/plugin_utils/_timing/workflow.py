@@ -22,29 +22,29 @@ from .._platforms.registry import platform_of
 from .._routes.etcd import Etcd
 from .._routes.host import HostRoute
 from . import openshift, policy
-from .policy import Timing, Wish
+from .policy import Timing, TimingOptions
 
 _STANDARD = policy.PROFILES["standard"]
 
 
-def run_timing(etcd: Etcd, kube: Kube | None, node: Node, wish: Wish | None, pace: Pace) -> None:
-    if wish and isinstance(etcd.route, HostRoute):
+def run_timing(etcd: Etcd, kube: Kube | None, node: Node, options: TimingOptions | None, pace: Pace) -> None:
+    if options and isinstance(etcd.route, HostRoute):
         LocalMember(etcd).recover(pace.wait_timeout)
     with explained_by_fence(etcd):
         cluster = etcd.look()
     found = [one for one in etcd.route.installations() if any(map(one.runs, cluster.members))]
     current = _observe(etcd, cluster, found)
-    if wish is None:
+    if options is None:
         return
     platform = platform_of(found[0] if found else None)
     if kube and (platform.has_etcd_operator or not found) and openshift.is_present(kube):
-        openshift.set_speed(kube, etcd, wish, current, pace.wait_timeout, pace.allow_downtime)
+        openshift.set_speed(kube, etcd, options, current, pace.wait_timeout, pace.allow_downtime)
         return
-    if current and wish.applied_to(current) == current and not platform.uses_kubeadm_config:
+    if current and options.applied_to(current) == current and not platform.uses_kubeadm_config:
         return
     if found:
-        require(found[0], Task.CHANGE_SETTINGS, values=wish.applied_to(current or _STANDARD).as_flags())
-    change = TimingChange(etcd, cluster, wish, pace)
+        require(found[0], Task.CHANGE_SETTINGS, values=options.applied_to(current or _STANDARD).as_flags())
+    change = TimingChange(etcd, cluster, options, pace)
     with explained_by_fence(etcd):
         change.run()
     api = kube or (node.api if platform.uses_kubeadm_config else None)
@@ -71,9 +71,9 @@ def _observe(etcd: Etcd, cluster: Cluster, found: list[Installation]) -> Timing 
 
 
 class TimingChange(Reconfigure):
-    def __init__(self, etcd: Etcd, look: Cluster, wish: Wish, pace: Pace) -> None:
+    def __init__(self, etcd: Etcd, look: Cluster, options: TimingOptions, pace: Pace) -> None:
         super().__init__(etcd, "the timing change", look, pace)
-        self._wish = wish
+        self._options = options
         self._current = self.target = _STANDARD
 
     @property
@@ -84,7 +84,7 @@ class TimingChange(Reconfigure):
         report, current = self.report, policy.timing_of(installation)
         if current is None:
             raise RemedyError(f"The timing of {installation.name} in {installation.origin} is not a plain number.")
-        self._current, self.target = current, (target := self._wish.applied_to(current))
+        self._current, self.target = current, (target := self._options.applied_to(current))
         report.result.update(before=policy.in_seconds(current), after=policy.in_seconds(current))
         if not self.is_needed:
             return None

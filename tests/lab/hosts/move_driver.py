@@ -41,7 +41,7 @@ try:
         json.dumps(
             runner.restart(**request, turn={"peers": {}, "lock": None})
             if "job" in request
-            else runner.settle(**request)
+            else runner.recover_job(**request)
         )
     )
 except ReplyLostError:

@@ -69,7 +69,7 @@ class MoveJob:
 
     def move(self, backing, device="", killed_at=None):
         """The journal's record, or {"killed": True}. `killed_at` counts acts from the stop, or names a note."""
-        wish = {"backing": backing, "device": device, "formats": ["ext4"], "quota": 2**27, "allow_slow_device": True}
+        options = {"backing": backing, "device": device, "formats": ["ext4"], "quota": 2**27, "allow_slow_device": True}
         member = {
             "name": self.host.name,
             "endpoint": self.host.endpoint,
@@ -77,10 +77,10 @@ class MoveJob:
             "unit": "etcd.service",
         }
         member |= {"data_dir": DATA_DIR, "container_data_dir": DATA_DIR}
-        job = {"id": uuid.uuid4().hex, "kind": "move", "options": wish, "member": member, "start_timeout": 120}
+        job = {"id": uuid.uuid4().hex, "kind": "move", "options": options, "member": member, "start_timeout": 120}
         return self._call(job=job, killed_at=killed_at)
 
-    def settle(self, killed_at=None):
+    def recover_job(self, killed_at=None):
         return self._call(data_dir=DATA_DIR, killed_at=killed_at)
 
     def _call(self, **request):

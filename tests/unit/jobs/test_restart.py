@@ -74,7 +74,7 @@ class Host:
         return runner._job_of(record, {}).perform(confirm_turn)
 
     def recover(self):
-        return runner.settle("m", {})
+        return runner.recover_job("m", {})
 
     @property
     def state(self):
@@ -153,7 +153,7 @@ def test_with_a_journal_that_names_no_peers_a_member_that_cannot_be_asked_keeps_
     journal.save(record)
     host.errors = {record["member"]["endpoint"]: EXPIRED}
     with pytest.raises(RemedyError, match=r"certificate has expired\. It was not stopped"):
-        runner.settle(record["member"]["data_dir"], {})
+        runner.recover_job(record["member"]["data_dir"], {})
     assert host.stops == 0
 
 
@@ -170,14 +170,14 @@ def test_a_turn_that_is_lost_before_the_stop_leaves_the_service_alone(host, step
     assert host.state == ("old", running_with, [])
 
 
-def test_a_journal_of_release_1_0_0_is_settled(host):
+def test_a_journal_of_release_1_0_0_is_recovered(host):
     stored = (Path(__file__).parents[2] / "compatibility/1.0.0/journal.json").read_text()
     record = json.loads(stored.replace("/etc/etcd.env", str(host.file)))
     (file,) = record["options"]["files"]
     host.file.write_text(file["after"])
     host.stop()
     journal.save(record)
-    outcome = runner.settle(record["member"]["data_dir"], {})
+    outcome = runner.recover_job(record["member"]["data_dir"], {})
     assert (outcome["applied"], host.state) == (False, (file["before"], file["before"], []))
 
 

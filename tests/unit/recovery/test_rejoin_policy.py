@@ -7,7 +7,7 @@ import pytest
 from ansible_collections.remedy.etcd.plugins.module_utils._copies.copy import Branch
 from ansible_collections.remedy.etcd.plugins.module_utils._errors import RemedyError
 from ansible_collections.remedy.etcd.plugins.module_utils._host.services import SystemdService
-from ansible_collections.remedy.etcd.plugins.module_utils._storage import arrangement, calls, layout
+from ansible_collections.remedy.etcd.plugins.module_utils._storage import calls, data_dir_mount, layout
 from ansible_collections.remedy.etcd.plugins.plugin_utils._copies.loss import loss_in
 from ansible_collections.remedy.etcd.plugins.plugin_utils._fleet.places import places
 from ansible_collections.remedy.etcd.plugins.plugin_utils._model.cluster import Cluster, Member
@@ -173,7 +173,7 @@ def test_the_turn_is_confirmed_after_the_fence_and_a_refusal_takes_that_down(mon
         if peer_dies and ("systemctl", "daemon-reload") in commands:
             raise RemedyError("b no longer serves reads")
 
-    for module in (arrangement.__name__, SystemdService.__module__):
+    for module in (data_dir_mount.__name__, SystemdService.__module__):
         monkeypatch.setattr(f"{module}.run", lambda *command: commands.append(command))
     monkeypatch.setattr(layout, "UNIT_FOLDER", str(tmp_path / "units"))
     monkeypatch.setattr(calls.journal, "STATE_FOLDER", str(tmp_path))

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from ansible_collections.remedy.etcd.plugins.module_utils._errors import RemedyError
 from ansible_collections.remedy.etcd.plugins.module_utils._storage import mirror
-from ansible_collections.remedy.etcd.plugins.module_utils._storage.arrangement import _read_versioned
 from ansible_collections.remedy.etcd.plugins.module_utils._storage.benchmark import summarise
+from ansible_collections.remedy.etcd.plugins.module_utils._storage.data_dir_mount import _read_versioned
 from ansible_collections.remedy.etcd.plugins.module_utils._storage.layout import Layout
 from ansible_collections.remedy.etcd.plugins.plugin_utils._model.installation import Installation, Setting
 from ansible_collections.remedy.etcd.plugins.plugin_utils._recovery.rejoin import find_peers

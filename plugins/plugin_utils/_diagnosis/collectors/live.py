@@ -117,7 +117,7 @@ class LiveLook:
         for member in (member for member in cluster.members if not member.is_hidden):
             obstacle, problem = gate.member_obstacle(cluster, member), Place(quote=printable(member.problem))
             self._seen.readings.append(_reading(member, obstacle))
-            if member.is_stranger:
+            if member.member_id_mismatch:
                 self._seen.events.append(Event("stranger", problem, member.name))
             elif member.id in founders:
                 leads = Place(quote="it leads a cluster of its own, while the majority follows another leader")

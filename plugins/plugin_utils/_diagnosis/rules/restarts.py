@@ -12,10 +12,10 @@ from .failures import subject
 from .rule import API_SYMPTOMS, rule
 
 # The longest that a liveness probe fails before kubelet stops etcd, on kubeadm or OpenShift to 4.20.
-_PROBE_PATIENCE = 180
+_PROBE_TIMEOUT = 180
 _PROBE_PERIOD = 10
 # An exit so soon after a stop is that stop's end.
-_STOP_PATIENCE = 60
+_STOP_TIMEOUT = 60
 # So many stops of one member in this time are a loop. Two rolling restarts and a shutdown make three.
 _LOOP_STOPS, _LONE_LOOP_STOPS, _LOOP_WINDOW = 4, 3, 900
 _SIGNS_OF_PEERS = ("hand_over", "follower", "peer_up", "peer_down", "peer_closed", "peer_silent")
@@ -60,7 +60,7 @@ def starved(case: Case) -> list[Event]:
     times = [event.time or 0 for event in slow]
     for stop in reversed(case.of("stopped", "probe_kill")):
         moment = stop.time or 0
-        before = slow[bisect_left(times, moment - _PROBE_PATIENCE) : bisect_right(times, moment + 1)]
+        before = slow[bisect_left(times, moment - _PROBE_TIMEOUT) : bisect_right(times, moment + 1)]
         before = [event for event in before if event.member == stop.member or stop.kind == "probe_kill"]
         # One request that was barely late is no starvation.
         if len(before) > 1 or any((event.seconds or 1) >= 0.3 for event in before):
@@ -168,10 +168,10 @@ def _crashed(case: Case) -> Finding | None:
 
 def _was_stopped(case: Case, crash: Event, with_own_log: set[str]) -> bool:
     """A line of kubelet's may be about any member."""
-    if not case.follows(crash, ("stopped",), _STOP_PATIENCE):
+    if not case.follows(crash, ("stopped",), _STOP_TIMEOUT):
         return False
     return crash.member not in with_own_log or any(
-        stop.member == crash.member and 0 <= (crash.time or 0) - (stop.time or 0) <= _STOP_PATIENCE
+        stop.member == crash.member and 0 <= (crash.time or 0) - (stop.time or 0) <= _STOP_TIMEOUT
         for stop in case.of("stopped")
     )
 

@@ -35,7 +35,8 @@ def outcome(run: ClusterRun) -> Outcome:
             f"To restore {copy.where}:\n{_command(run, progress, copy)}{' --check' * run.check_mode}"
             for copy in choices
         ]
-        steps = steps or [f"To go ahead:\n{_command(run, progress)}"] * bool(decision.get("again"))
+        if not steps and decision.get("again"):
+            steps = [f"To go ahead:\n{_command(run, progress)}"]
         return Outcome(_state_after_refusal(progress), copies, facts, steps, failure=decision["error"])
     if run.check_mode:
         what = "finish the interrupted restore of" if decision["resumed"] else "restore"
@@ -43,7 +44,7 @@ def outcome(run: ClusterRun) -> Outcome:
         return Outcome(f"Would {what} {_members(progress.plan)}.", copies, facts, steps, needs_attention=True)
     if failure := progress.failure():
         phase, reason = failure
-        steps = [_AGAIN, *[_OTHER_SOURCE] * (phase == "extract")]
+        steps = [_AGAIN, _OTHER_SOURCE] if phase == "extract" else [_AGAIN]
         return Outcome(_state_after_failure(progress), copies, next_steps=steps, failure=reason)
     return _success(run, progress, source, facts)
 
@@ -104,13 +105,15 @@ def _success(run: ClusterRun, progress: Progress, source: Json, facts: list[str]
     )
     opening = "Finished the interrupted restore of" if progress.decision["resumed"] else "Restored"
     return Outcome(
-        f"{opening} {_members(plan)}." + f" Not running: {', '.join(absent)}." * bool(absent),
+        f"{opening} {_members(plan)}." + (f" Not running: {', '.join(absent)}." if absent else ""),
         table(["HOST", "MEMBER", "OLD DATA"], [[one.host, one.name, old_data[one.host]] for one in progress.hosts]),
         done,
         steps,
         needs_attention=bool(plan.left_out or absent or problems),
         failure="The restored data is over etcd's quota, so it takes no writes. Raise quota-backend-bytes with the "
-        "settings playbook, then run the defrag playbook." * over_quota,
+        "settings playbook, then run the defrag playbook."
+        if over_quota
+        else "",
     )
 
 

@@ -24,7 +24,7 @@ from .look import PROBE_TIMEOUT
 from .model import Host, Json, RestoreOptions
 from .progress import Progress, phases_of
 
-_RECONNECT_PATIENCE = 60.0
+_RECONNECT_TIMEOUT = 60.0
 _SLOWEST_START = 10 * MIB
 _SURVIVOR = "survivor"
 
@@ -246,9 +246,9 @@ class HostPhases:
         return self._retrying(lambda: self._agent(function, *args, **kwargs))
 
     def _retrying(self, work: Callable[[], R]) -> R:
-        """The patience counts from the first failure, since a step can take longer than that."""
+        """The timeout counts from the first failure, since a step can take longer than that."""
         try:
             return work()
         except TransientError as error:
             self._report.waiting(str(error))
-        return retrying(work, min(self._wait_timeout, _RECONNECT_PATIENCE), self._report.waiting)
+        return retrying(work, min(self._wait_timeout, _RECONNECT_TIMEOUT), self._report.waiting)

@@ -50,7 +50,7 @@ def test_a_move_killed_between_any_two_acts_is_finished_or_undone(lab):
             record = victim.move(NEXT[backing], moments.get(backing))
             if record.get("killed"):
                 moments[backing] += STRIDE
-                record = victim.job.settle()
+                record = victim.job.recover_job()
                 outcomes.add((backing, record.get("applied")))
             else:
                 assert record.get("applied"), record
@@ -72,12 +72,12 @@ def test_an_undo_carries_back_what_the_member_wrote_meanwhile(lab):
         victim.host.stop_etcd()
         log = f"cat {DATA_DIR}/member/wal/*.wal | grep -c /alone"
         # The undo is killed too, once with its host shut down, and resumed.
-        assert victim.job.settle("undo:target")["killed"]
+        assert victim.job.recover_job("undo:target")["killed"]
         victim.host.reboot()
         wait_blocked(victim.host)
-        assert victim.job.settle("undo:source")["killed"]
+        assert victim.job.recover_job("undo:source")["killed"]
         assert (victim.host.etcd_pid(), victim.host.run(log).stdout) == (None, "1\n")
-        assert victim.job.settle()["applied"] is False
+        assert victim.job.recover_job()["applied"] is False
         victim.check_whole("original", load)
 
 
@@ -93,24 +93,24 @@ def test_power_lost_during_a_move_never_starts_a_stale_member(lab):
     with lab.write_load() as load:
         lose_power("ramdisk", "apply:both")
         wait_blocked(victim.host)
-        assert victim.job.settle()["applied"] is False
+        assert victim.job.recover_job()["applied"] is False
         victim.check_whole("original", load)
 
         # The ramdisk is gone, and is filled again from the verified copy.
         assert victim.move("ramdisk")["applied"]
         lose_power("volume", "apply:both")
         wait_blocked(victim.host)
-        assert victim.job.settle()["applied"] is False
+        assert victim.job.recover_job()["applied"] is False
         victim.check_whole("ramdisk", load)
 
         lose_power("volume", "start:released")
         lab.wait_healthy()
-        assert victim.job.settle()["applied"]
+        assert victim.job.recover_job()["applied"]
         victim.check_whole("volume", load)
 
         # Here the only current data was in memory. The volume looks whole, and must not be used.
         lose_power("ramdisk", "start:released")
-        assert victim.job.settle()["left_stopped"]
+        assert victim.job.recover_job()["left_stopped"]
         victim.host.reboot()
         wait_blocked(victim.host)
         lab.ansible.playbook("remedy.etcd.rejoin", {"remedy_replace_member": "node1"}).succeeded()
@@ -119,6 +119,6 @@ def test_power_lost_during_a_move_never_starts_a_stale_member(lab):
         # No journal can put this one back, and it must not stand in the rejoin's way.
         assert victim.move("ramdisk")["applied"]
         lose_power("original", "stop:source")
-        assert victim.job.settle()["left_stopped"]
+        assert victim.job.recover_job()["left_stopped"]
         lab.ansible.playbook("remedy.etcd.rejoin", {"remedy_replace_member": "node1"}).succeeded()
         victim.check_whole("ramdisk", load)

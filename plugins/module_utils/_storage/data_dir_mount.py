@@ -125,7 +125,7 @@ class Fence:
         run("systemctl", "daemon-reload")
 
 
-class Arrangement:
+class DataDirMount:
     def __init__(self, data_dir: str, service: str) -> None:
         self.path = os.path.realpath(data_dir)
         self.layout = Layout(self.path)
