@@ -12,7 +12,7 @@ from tests.lab.hosts.lab import GIB, USER, HostLab
 from tests.lab.hosts.machine import eventually, on_each
 
 NEEDS_ROOT = True
-ALLOWED_FACTOR, ALLOWED_SECONDS = 1.5, 20
+ALLOWED_SECONDS = 5
 BY_HAND = f"""
 set -ae; . /etc/etcd.env; systemctl stop etcd
 etcdutl snapshot restore /var/tmp/snapshot.db --data-dir {DATA_DIR}/restored --name "$ETCD_NAME" \\
@@ -51,9 +51,7 @@ def run():
 
     name = f"restore of {megabytes} MB, from the command to the first write"
     yield Figure(name, ours, "s", theirs, "scp and etcdutl on all hosts at once")
-    yield Figure(
-        f"its time beyond {ALLOWED_FACTOR} times that", ours - ALLOWED_FACTOR * theirs, "s", limit=ALLOWED_SECONDS
-    )
+    yield Figure("its time beyond that", ours - theirs, "s", limit=ALLOWED_SECONDS)
     yield Figure("the whole playbook, with its proof", whole, "s")
 
 

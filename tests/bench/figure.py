@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 # REMEDY_BENCH_SCALE=0.05 tries the benchmarks out quickly. The limits are meant for full size.
 SCALE = float(os.environ.get("REMEDY_BENCH_SCALE", "1"))
+ROUNDS = max(1, round(3 * SCALE))
 
 
 class Figure(NamedTuple):

@@ -193,6 +193,14 @@ class HostLab:
         """Runs Ansible on the controller with only localhost, like a user who has just a kubeconfig."""
         return Ansible(prefix=self.network.enter(), python=sys.executable)
 
+    def plain_inventory(self):
+        """An inventory that says only how to log in, as a user's does."""
+        groups, path = yaml.safe_load(self.inventory.read_text()), self.folder / "plain-inventory.yml"
+        for name in ("ansible_become", "ansible_pipelining", "ansible_python_interpreter"):
+            del groups["etcd"]["vars"][name]
+        path.write_text(yaml.safe_dump(groups))
+        return path
+
     def run(self, *command, **options):
         """Run a command on the controller, the only place outside the hosts from which they can be reached."""
         return run(*self.network.enter(), *command, **options)
