@@ -8,12 +8,12 @@ from ..module_utils._copies.copy import BACKUP, Copy
 from ..module_utils._errors import RemedyError
 from ..modules.backup import DOCUMENTATION
 from ..plugin_utils._action import EtcdAction
-from ..plugin_utils._archive.age import public_keys
 from ..plugin_utils._archive.transit import Transit
 from ..plugin_utils._backup.host_files import HostFiles
 from ..plugin_utils._backup.retention import Retention
 from ..plugin_utils._backup.staging import TaskHost
 from ..plugin_utils._backup.workflow import BackupOptions, BackupRun
+from ..plugin_utils._base.age import public_keys
 
 
 class ActionModule(EtcdAction):

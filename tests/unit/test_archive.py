@@ -7,8 +7,10 @@ from dataclasses import replace
 
 import pytest
 from ansible_collections.remedy.etcd.plugins.module_utils._errors import RemedyError
-from ansible_collections.remedy.etcd.plugins.plugin_utils._archive import age, catalogue, opening
+from ansible_collections.remedy.etcd.plugins.plugin_utils._archive import catalogue
 from ansible_collections.remedy.etcd.plugins.plugin_utils._archive.identity import Identity
+from ansible_collections.remedy.etcd.plugins.plugin_utils._archive.store import store_at
+from ansible_collections.remedy.etcd.plugins.plugin_utils._base import age
 from pyrage import x25519
 
 CONTENT = b"secret" * 50_000
@@ -23,13 +25,12 @@ CLUSTER = Identity("c1", [member(1), member(2), member(3)], authority="ours")
 
 
 def make_backup(folder, name, taken_at, cluster=CLUSTER):
-    (folder / name).mkdir()
-    (folder / name / "snapshot.db").write_bytes(CONTENT)
-    stored = opening.describe_file(str(folder / name / "snapshot.db"))
+    store, path = store_at(str(folder)), str(folder / name)
     fields = {"member": "m1", "revision": 7, "etcd_version": "3.6.0", "recipients": [], "snapshot_size": len(CONTENT)}
-    fields |= {"confirmed": True, "rehearsed": False, "snapshot": stored, "host_files": {}, "host_paths": {}}
-    backup = catalogue.Backup(str(folder / name), taken_at, cluster, **fields)
-    catalogue.write_manifest(backup)
+    fields |= {"confirmed": True, "rehearsed": False, "host_files": {}, "host_paths": {}}
+    with store.turn(cluster.fingerprint, print):
+        snapshot = store.add(f"{path}/snapshot.db", lambda file: file.write(CONTENT))
+        catalogue.publish(backup := catalogue.Backup(store, path, taken_at, cluster, snapshot=snapshot, **fields))
     return backup
 
 
@@ -62,26 +63,26 @@ def test_a_backup_from_before_a_restore_is_found_by_its_members(tmp_path):
     assert catalogue.last_backup_of_members(str(tmp_path), restored) == wanted
 
 
-def test_the_mark_survives_a_rejoin_and_nothing_else():
+def test_the_fingerprint_survives_a_rejoin_and_nothing_else():
     rejoined = replace(CLUSTER, members=[member(3), member(2), member(1) | {"id": "new"}])
     others = [{"authority": "theirs"}, {"host": "elsewhere"}, {"id": "c2"}, {"members": [member(1), member(2)]}]
-    assert rejoined.mark == CLUSTER.mark
-    assert CLUSTER.mark not in {replace(CLUSTER, **change).mark for change in others}
+    assert rejoined.fingerprint == CLUSTER.fingerprint
+    assert CLUSTER.fingerprint not in {replace(CLUSTER, **change).fingerprint for change in others}
 
 
 @pytest.mark.parametrize(("text", "words"), [("{", "damaged"), ("[]", "damaged"), (json.dumps({"format": 2}), "newer")])
 def test_a_manifest_that_cannot_be_used(tmp_path, text, words):
     (tmp_path / "manifest.json").write_text(text)
     with pytest.raises(RemedyError, match=words):
-        catalogue.read_backup(str(tmp_path))
+        catalogue.named_backup(str(tmp_path))
 
 
 def test_an_altered_file_fails_verification(tmp_path):
     backup = make_backup(tmp_path, "one", 100)
-    opening.verify(backup)
+    catalogue.verify(backup)
     (tmp_path / "one/snapshot.db").write_bytes(CONTENT.upper())
     with pytest.raises(RemedyError, match="damaged"):
-        opening.verify(backup)
+        catalogue.verify(backup)
 
 
 def test_an_identity_file_as_windows_saves_it_opens_a_backup(sealed):

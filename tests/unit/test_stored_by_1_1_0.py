@@ -3,15 +3,15 @@
 import shutil
 from pathlib import Path
 
-from ansible_collections.remedy.etcd.plugins.plugin_utils._archive import catalogue, history, opening
+from ansible_collections.remedy.etcd.plugins.plugin_utils._archive import catalogue, history
 from ansible_collections.remedy.etcd.plugins.plugin_utils._metrics import textfile
 
 STORED = Path(__file__).parents[1] / "compatibility/1.1.0"
 
 
 def test_its_backup_is_whole_and_shows_its_history():
-    backup = catalogue.read_backup(str(STORED / "backup"))
-    opening.verify(backup)
+    backup = catalogue.named_backup(str(STORED / "backup"))
+    catalogue.verify(backup)
     copy = history.as_stored(backup).copy
     assert (backup.is_dependable, copy.revision, copy.keys, len(copy.witness.writes)) == (True, 6, 5, 5)
 

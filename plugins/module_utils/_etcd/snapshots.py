@@ -22,6 +22,7 @@ from .._quantities import MIB, format_size
 from .snapshot_file import inspect, verified_sha256
 
 DEFAULT_PURPOSE = "scheduled"
+TIME_STAMP = r"\d{8}T\d{6}\.\d{3}Z"
 _STAGING = ".remedy-etcd-partial"
 # The destination may share its disk with etcd, which needs room for its next log segment.
 _RESERVE = 64 * MIB
@@ -40,7 +41,7 @@ class SnapshotRequest:
     purpose: str = DEFAULT_PURPOSE
     cluster_id: str = ""
     # Tells this cluster from others that have its id.
-    cluster_mark: str = ""
+    fingerprint: str = ""
     revision: int = 0
 
 
@@ -79,7 +80,7 @@ def _destination(request: SnapshotRequest) -> tuple[str, str | None]:
 
 
 def _converge(request: SnapshotRequest, folder: str, name: str | None, save: Callable[[str], None]) -> dict[str, Any]:
-    ending = f"-{request.purpose}-{request.cluster_mark}.db"
+    ending = f"-{request.purpose}-{request.fingerprint}.db"
     # Release 1.0.0 put neither purpose nor mark in a name. Those files count as scheduled ones.
     endings = [ending, ".db"] if request.purpose == DEFAULT_PURPOSE else [ending]
     series = rf"etcd-{request.cluster_id}-\d{{8}}T\d{{6}}\.\d{{3}}Z({'|'.join(map(re.escape, endings))})"

@@ -1,40 +1,34 @@
-"""Find backups on the controller. A backup is a folder with a manifest; docs/backup.md has the format."""
+"""Find and check the backups in a store. A backup is some files and a manifest; docs/backup.md has the format."""
 
 from __future__ import annotations
 
+import contextlib
 import json
-import os
+import posixpath
 import re
 import time
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Any
 
 from ...module_utils._copies.copy import Copy
 from ...module_utils._errors import RemedyError
-from ...module_utils._files import write_atomically
+from ...module_utils._etcd.snapshots import TIME_STAMP, time_stamp
 from ...module_utils._quantities import MIB
 from .._copies.table import CLOCK_SLACK
 from .identity import Identity
+from .store import MANIFEST, BackupStore, StoredFile, store_at
 
 FORMAT = 1
-MANIFEST = "manifest.json"
 # The fields of a copy that a manifest keeps, so that an encrypted backup can be compared without its key.
 RECORDED = ("applied", "witness", "branches", "keys", "encryption_keys")
-# As the backup module names its folders.
-NAME = re.compile(r"etcd-(?P<cluster_id>[0-9a-f]+)-\d{8}T\d{6}\.\d{3}Z")
-
-
-@dataclass(frozen=True)
-class StoredFile:
-    name: str
-    # Of the file as it is stored, so that it can be checked without a key.
-    size: int
-    sha256: str
+# As `new_path` names a backup.
+NAME = re.compile(rf"etcd-(?P<cluster_id>[0-9a-f]+)-{TIME_STAMP}")
 
 
 @dataclass(frozen=True)
 class Backup:
+    store: BackupStore = field(compare=False, repr=False)
     path: str
     taken_at: float
     cluster: Identity
@@ -70,25 +64,36 @@ class Backup:
         return time.time() - self.taken_at
 
     def path_of(self, stored: StoredFile) -> str:
-        return os.path.join(self.path, stored.name)
+        return posixpath.join(self.path, stored.name)
 
     @property
     def files(self) -> list[StoredFile]:
         return [self.snapshot, *self.host_files.values()]
 
 
-def is_backup(path: str) -> bool:
-    return os.path.isfile(os.path.join(path, MANIFEST))
+def new_path(store: BackupStore, cluster: Identity) -> str:
+    return posixpath.join(store.place, f"etcd-{cluster.id}-{time_stamp()}")
 
 
-def read_backup(path: str) -> Backup:
-    file_name = os.path.join(path, MANIFEST)
+def is_backup(store: BackupStore, path: str) -> bool:
+    return store.size_of(posixpath.join(path, MANIFEST)) is not None
+
+
+def named_backup(place: str) -> Backup | None:
+    """If the user has named one backup, and not a store of them."""
+    store = store_at(place)
+    return read_backup(store, store.place) if is_backup(store, store.place) else None
+
+
+def read_backup(store: BackupStore, path: str) -> Backup:
+    file_name = posixpath.join(path, MANIFEST)
     try:
-        with open(file_name, "rb") as file:
+        with store.open(file_name) as file:
             manifest = json.loads(file.read(16 * MIB))
         if manifest["format"] != FORMAT:
             raise RemedyError(f"{path} is a backup of format {manifest['format']}. Use a newer remedy.etcd for it.")
         return Backup(
+            store=store,
             path=path,
             taken_at=datetime.fromisoformat(manifest["taken_at"]).timestamp(),
             cluster=Identity(**manifest["cluster"]),
@@ -110,46 +115,65 @@ def read_backup(path: str) -> Backup:
         raise RemedyError(f"{file_name} is damaged. The snapshot file beside it can still be used by itself.") from None
 
 
-def write_manifest(backup: Backup) -> None:
+def publish(backup: Backup) -> None:
+    """Once its files have been added to the store."""
     taken_at = datetime.fromtimestamp(backup.taken_at, timezone.utc).isoformat(timespec="microseconds")
-    manifest = {"format": FORMAT, **asdict(backup), "taken_at": taken_at}
-    write_atomically(os.path.join(manifest.pop("path"), MANIFEST), f"{json.dumps(manifest, indent=2)}\n".encode())
+    manifest = {"format": FORMAT, **vars(backup), "taken_at": taken_at}
+    del manifest["store"], manifest["path"]
+    backup.store.publish(backup.path, f"{json.dumps(manifest, indent=2, default=vars)}\n".encode())
 
 
-def backups_in(folder: str) -> list[Backup]:
+def verify(backup: Backup, files: list[StoredFile] | None = None) -> None:
+    """Compare the files, by default all, with the manifest. This needs no key."""
+    for stored in files or backup.files:
+        path = backup.path_of(stored)
+        try:
+            with backup.store.open(path) as file:
+                found = StoredFile.of(stored.name, file)
+        except OSError as error:
+            raise RemedyError(f"{path} cannot be read: {error.strerror}. Use another backup.") from None
+        if found != stored:
+            raise RemedyError(f"{path} is cut short or damaged: it does not match its manifest. Use another backup.")
+
+
+def is_intact(backup: Backup) -> bool:
+    with contextlib.suppress(RemedyError):
+        verify(backup)
+        return True
+    return False
+
+
+def backups_in(place: str) -> list[Backup]:
     """Every cluster's backups, newest first. What is unfinished or has no readable manifest is left out."""
-    return survey_folder(folder)[0]
+    return survey(store_at(place))[0]
 
 
-def survey_folder(folder: str) -> tuple[list[Backup], dict[str, str]]:
+def survey(store: BackupStore) -> tuple[list[Backup], dict[str, str]]:
     """The backups, newest first; and by path, why each that looks like one cannot be read."""
-    folder = os.path.abspath(os.path.expanduser(folder))
     try:
-        paths = [os.path.join(folder, name) for name in sorted(os.listdir(folder)) if not name.startswith(".")]
-    except FileNotFoundError:
-        return [], {}
+        paths = store.paths()
     except OSError as error:
-        raise RemedyError(f"The backups in {folder} cannot be listed: {error.strerror}.") from None
+        raise RemedyError(f"The backups in {store.place} cannot be listed: {error.strerror}.") from None
     backups, unreadable = [], {}
     for path in paths:
         try:
-            backups.append(read_backup(path))
+            backups.append(read_backup(store, path))
         except RemedyError as error:
-            if is_backup(path) or (os.path.isdir(path) and NAME.fullmatch(os.path.basename(path))):
+            if is_backup(store, path) or NAME.fullmatch(posixpath.basename(path)):
                 unreadable[path] = str(error)
     # A date in the future is wrong, so it says nothing.
     return sorted(backups, key=lambda backup: (backup.age > -CLOCK_SLACK, backup.taken_at), reverse=True), unreadable
 
 
-def last_backup(folder: str, cluster: Identity, rehearsed: bool = False) -> Backup | None:
+def last_backup(place: str, cluster: Identity, rehearsed: bool = False) -> Backup | None:
     """This cluster's newest dependable backup whose files are all there. Their content is not read."""
-    ours = (backup for backup in backups_in(folder) if backup.is_dependable and backup.cluster.resembles(cluster))
+    ours = (backup for backup in backups_in(place) if backup.is_dependable and backup.cluster.resembles(cluster))
     return next((backup for backup in ours if (backup.rehearsed or not rehearsed) and _is_complete(backup)), None)
 
 
-def last_backup_of_members(folder: str, cluster: Identity) -> Backup | None:
+def last_backup_of_members(place: str, cluster: Identity) -> Backup | None:
     """Like `last_backup`, but it may be from before a restore."""
-    ours = (one for one in backups_in(folder) if one.is_dependable and one.cluster.resembles_but_for_id(cluster))
+    ours = (one for one in backups_in(place) if one.is_dependable and one.cluster.resembles_but_for_id(cluster))
     return next(filter(_is_complete, ours), None)
 
 
@@ -160,9 +184,8 @@ def _history(history: dict[str, Any]) -> dict[str, Any]:
 
 
 def _is_complete(backup: Backup) -> bool:
-    sizes = {backup.path_of(stored): stored.size for stored in backup.files}
-    return all(os.path.isfile(path) and os.path.getsize(path) == size for path, size in sizes.items())
+    return all(backup.store.size_of(backup.path_of(stored)) == stored.size for stored in backup.files)
 
 
 def _stored(entry: dict[str, Any]) -> StoredFile:
-    return StoredFile(os.path.basename(entry["name"]), int(entry["size"]), entry["sha256"])
+    return StoredFile(posixpath.basename(entry["name"]), int(entry["size"]), entry["sha256"])

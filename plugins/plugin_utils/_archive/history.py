@@ -1,19 +1,20 @@
-"""A backup as a copy of its cluster's data, and which of a folder's backups are one cluster's."""
+"""A backup as a copy of its cluster's data, and which of a store's backups are one cluster's."""
 
 from __future__ import annotations
 
 import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, BinaryIO
+from typing import Any
 
 from ...module_utils._copies.copy import BACKUP, Copy
-from ...module_utils._copies.reading import read_open_snapshot, read_snapshot
+from ...module_utils._copies.reading import read_open_snapshot
 from ...module_utils._copies.relations import shares_origin
 from ...module_utils._errors import RemedyError
 from .catalogue import RECORDED, Backup
 from .identity import Identity
 from .lineage import Stored
+from .store import BackupStore
 
 
 def for_manifest(stored: Stored) -> dict[str, Any]:
@@ -22,16 +23,21 @@ def for_manifest(stored: Stored) -> dict[str, Any]:
     return {name: described[name] for name in RECORDED} | {"lost": stored.lost, "left_behind": stored.left_behind}
 
 
-def as_stored(backup: Backup, plain: BinaryIO | None = None) -> Stored:
-    """`plain` is its snapshot after decryption. A snapshot in the clear shows more than the manifest."""
+def glance_at(store: BackupStore, path: str) -> Copy | None:
+    """A plain snapshot, from a few of its pages. None if they cannot be read."""
+    with contextlib.suppress(RemedyError, OSError), store.open(path) as file:
+        return read_open_snapshot(file, path)
+    return None
+
+
+def as_stored(backup: Backup, read: Copy | None = None) -> Stored:
+    """`read` is its snapshot, if that has been opened. A snapshot in the clear shows more than the manifest."""
     history = backup.history
     copy = Copy.from_json({name: history[name] for name in RECORDED if name in history})
-    if plain or not backup.encrypted:
-        with contextlib.suppress(RemedyError, OSError):
-            path = backup.path_of(backup.snapshot)
-            read = read_open_snapshot(plain, path, every_row=not history) if plain else read_snapshot(path)
-            if read.revision == backup.revision and read.witness:
-                copy = replace(copy, witness=copy.witness.with_writes_of(read.witness)) if copy.witness else read
+    if not read and not backup.encrypted:
+        read = glance_at(backup.store, backup.path_of(backup.snapshot))
+    if read and read.revision == backup.revision and read.witness:
+        copy = replace(copy, witness=copy.witness.with_writes_of(read.witness)) if copy.witness else read
     copy = replace(
         copy,
         kind=BACKUP,

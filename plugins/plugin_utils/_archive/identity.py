@@ -29,7 +29,7 @@ class Identity:
     host: str | None = None
 
     @property
-    def mark(self) -> str:
+    def fingerprint(self) -> str:
         """Equal only if everything is. It names locks and series of snapshots."""
         text = json.dumps([self.id, self.authority, self.api_server, self.host, sorted(self._voters)])
         return hashlib.sha256(text.encode()).hexdigest()[:12]

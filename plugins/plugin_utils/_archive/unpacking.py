@@ -8,13 +8,16 @@ import os
 import zipfile
 import zlib
 from collections.abc import Callable
-from typing import IO, BinaryIO
+from concurrent.futures import ThreadPoolExecutor
+from typing import IO, BinaryIO, NamedTuple
 
+from ...module_utils._copies.copy import Copy
+from ...module_utils._copies.reading import read_open_snapshot
 from ...module_utils._errors import RemedyError
 from ...module_utils._etcd.bbolt import BadDatabaseError, Database, is_database
 from ...module_utils._etcd.snapshot_file import verified_sha256
 from ...module_utils._quantities import MIB
-from . import age
+from .._base import age
 from .transit import Transit
 
 _GZIP, _ZIP = b"\x1f\x8b", b"PK\3\4"
@@ -23,8 +26,17 @@ _HEAD = 32
 _MOST_LAYERS = 3
 
 
-def plain_snapshot(path: str, identity: str | None, transit: Transit) -> str:
-    """The path of a whole snapshot, for `transit.open`."""
+class Snapshot(NamedTuple):
+    """A plain and whole one."""
+
+    # For `Transit.open`.
+    path: str
+    size: int
+    sha256: str
+    copy: Copy
+
+
+def open_snapshot(path: str, identity: str | None, transit: Transit, every_row: bool) -> Snapshot:
     current = path
     for _layer in range(_MOST_LAYERS):
         with transit.open(current) as source:
@@ -35,9 +47,7 @@ def plain_snapshot(path: str, identity: str | None, transit: Transit) -> str:
         if current != path:
             os.remove(current)
         current = target.name
-    with transit.open(current) as file:
-        _require_whole(file, path)
-    return current
+    return _checked(current, path, transit, every_row)
 
 
 def _unwrapper(
@@ -97,13 +107,17 @@ def _copy(packed: IO[bytes] | gzip.GzipFile, target: BinaryIO, path: str, transi
         piece = packed.read(4 * MIB)
 
 
-def _require_whole(file: BinaryIO, path: str) -> None:
-    try:
-        Database(file)
-    except BadDatabaseError as error:
-        raise RemedyError(f"{path} {error}. Use another backup.") from None
-    if not verified_sha256(file):
-        raise RemedyError(
-            f"{path} does not end with its checksum: it is damaged, or is a copy of a member's database and not "
-            "a snapshot. Use another backup, or survivors."
-        )
+def _checked(plain: str, path: str, transit: Transit, every_row: bool) -> Snapshot:
+    with transit.open(plain) as file, transit.open(plain) as hashed, ThreadPoolExecutor(1) as pool:
+        try:
+            size = Database(file).file_size
+        except BadDatabaseError as error:
+            raise RemedyError(f"{path} {error}. Use another backup.") from None
+        # Hashing does not hold Python's lock, so the rows are read meanwhile. Its verdict comes first.
+        reading = pool.submit(read_open_snapshot, file, path, every_row)
+        if not (sha256 := verified_sha256(hashed)):
+            raise RemedyError(
+                f"{path} does not end with its checksum: it is damaged, or is a copy of a member's database and not "
+                "a snapshot. Use another backup, or survivors."
+            )
+        return Snapshot(plain, size, sha256, reading.result())

@@ -1,38 +1,40 @@
-"""One cluster's backups in a folder: how a new one follows from them, and which of them then go."""
+"""One cluster's backups in a store: how a new one follows from them, and which of them then go."""
 
 from __future__ import annotations
 
 import functools
+import posixpath
 import time
 from dataclasses import replace
 
 from ...module_utils._copies.copy import BACKUP, Copy
 from ...module_utils._errors import RemedyError
-from .._archive.catalogue import Backup
+from .._archive.catalogue import NAME, Backup, is_intact, new_path, survey
 from .._archive.history import of_cluster
 from .._archive.identity import Identity
 from .._archive.lineage import Stored, place_in_line
+from .._archive.store import BackupStore
 from .._base.tables import some_of
 from .._copies.table import described
 from .._members.holding import as_served, look_at_holding
 from .._model.cluster import Cluster
 from .._routes.etcd import Etcd
 from .retention import announce_pruning, choose_surplus
-from .shelf import Shelf, is_intact
 from .source import Source
 
 
 class Series:
-    def __init__(self, etcd: Etcd, shelf: Shelf, identity: Identity, holders: list[Copy], accepted: str) -> None:
+    def __init__(self, etcd: Etcd, store: BackupStore, identity: Identity, holders: list[Copy], accepted: str) -> None:
         """Make it before the look at the cluster, or a backup could seem to be ahead of that."""
-        self._etcd, self._shelf, self._identity = etcd, shelf, identity
+        self._etcd, self._store, self._identity = etcd, store, identity
         self._holders, self._accepted = holders, accepted
-        self._listed = shelf.backups()
+        # One that the user has renamed is theirs to look after.
+        self._listed = [backup for backup in survey(store)[0] if NAME.fullmatch(posixpath.basename(backup.path))]
         # This cluster's, newest first. Its data helps to tell them, so `place` and `foresee` fill this in.
         self._ours: list[tuple[Backup, Stored]] = []
 
     def last_backup(self) -> Backup | None:
-        return next((backup for backup in self._listed if backup.cluster.mark == self._identity.mark), None)
+        return next((one for one in self._listed if one.cluster.fingerprint == self._identity.fingerprint), None)
 
     def place(self, copy: Copy, source: Source) -> Stored:
         self._ours = of_cluster(self._listed, self._identity, copy)
@@ -48,8 +50,8 @@ class Series:
             ours = (stored.copy for _backup, stored in of_cluster(self._listed, self._identity, None))
             reached = (one for one in ours if one.cluster_id == cluster.id and one.revision <= source.member.revision)
             copy = next(reached, copy)
-        planned = replace(as_served(copy, cluster, source.member), kind=BACKUP, path=self._shelf.new_path())
-        return self.place(planned, source)
+        path = new_path(self._store, self._identity)
+        return self.place(replace(as_served(copy, cluster, source.member), kind=BACKUP, path=path), source)
 
     def prune(self, newest: Stored, keep: int | None) -> None:
         report = self._etcd.report
@@ -62,7 +64,7 @@ class Series:
         removed = report.result["removed"] = []
         for copy in pruning.removed:
             if not report.check_mode:
-                self._shelf.remove(backups[copy.path])
+                self._store.remove(copy.path)
             report.changed = True
             removed.append(copy.path)
         notes = {one.copy.path: ", taken after a loss" for one in older if one.lost}

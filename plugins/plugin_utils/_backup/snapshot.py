@@ -31,7 +31,7 @@ def take_snapshot(etcd: Etcd, dest: str, retention: Retention, purpose: str, all
     request = SnapshotRequest(
         dest=dest,
         cluster_id=cluster.id,
-        cluster_mark=identity_of(etcd, cluster).mark,
+        fingerprint=identity_of(etcd, cluster).fingerprint,
         purpose=purpose,
         revision=source.revision,
         db_size=source.db_size,

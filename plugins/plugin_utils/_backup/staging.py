@@ -27,56 +27,27 @@ _IN_MEMORY = "/dev/shm"
 
 class Site(Protocol):
     is_controller: bool
+    transfer: Transfer | None
 
     def call(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R: ...
 
-    def fetch(self, path: str, target: str) -> None: ...
 
-    def receive(self, path: str, target: BinaryIO) -> None: ...
-
-
-class Controller:
+class Controller(Site):
     """For the pod route, whose snapshots arrive on the controller."""
 
-    is_controller = True
+    is_controller, transfer = True, None
 
     def call(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         return function(*args, **kwargs)
 
-    def fetch(self, path: str, target: str) -> None:
-        shutil.move(path, target)
 
-    def receive(self, path: str, target: BinaryIO) -> None:
-        with open(path, "rb") as source:
-            shutil.copyfileobj(source, target, MIB)
-
-
-class TaskHost:
-    """Transfers run as the login user. Under become, Ansible's fetch would read the file into memory."""
-
+class TaskHost(Site):
     def __init__(self, action: Any) -> None:
-        self._action, self._transfer = action, Transfer(action)
-        self.is_controller: bool = action.on_controller
+        self._action, self.transfer, self.is_controller = action, Transfer(action), action.on_controller
 
     def call(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         value: R = self._action.agent(function, *args, **kwargs)
         return value
-
-    def fetch(self, path: str, target: str) -> None:
-        with self._handed_over(path):
-            self._transfer.download(path, target)
-
-    def receive(self, path: str, target: BinaryIO) -> None:
-        with self._handed_over(path):
-            self._transfer.receive(path, target)
-
-    @contextlib.contextmanager
-    def _handed_over(self, path: str) -> Iterator[None]:
-        try:
-            self.call(workspace.hand_over, path, self._transfer.login_uid())
-            yield
-        except AnsibleError as error:
-            raise RemedyError(f"{path} could not be fetched from the host: {str(error).strip()[-300:]}") from None
 
 
 class Staging:
@@ -140,9 +111,29 @@ class Staging:
                 raise RemedyError(f"staging_dir: {self._parent}: {error.strerror}. Choose another.") from None
         return path_to(self._unnamed[name]) if self._hides else None
 
-    def receive(self, name: str, target: BinaryIO) -> None:
-        if name in self._unnamed:
-            self._unnamed[name].seek(0)
-            shutil.copyfileobj(self._unnamed[name], target, MIB)
+    def fetch(self, name: str, target: str) -> None:
+        if transfer := self.site.transfer:
+            with self._handed_over(name, transfer) as path:
+                transfer.download(path, target)
         else:
-            self.site.receive(self.path_of(name), target)
+            shutil.move(self.path_of(name), target)
+
+    def receive(self, name: str, target: BinaryIO) -> None:
+        """Like `fetch`, for what must not be in a file here."""
+        if (transfer := self.site.transfer) and name not in self._unnamed:
+            with self._handed_over(name, transfer) as path:
+                transfer.receive(path, target)
+        else:
+            with self._unnamed.pop(name, None) or open(self.path_of(name), "rb") as source:
+                source.seek(0)
+                shutil.copyfileobj(source, target, MIB)
+
+    @contextlib.contextmanager
+    def _handed_over(self, name: str, transfer: Transfer) -> Iterator[str]:
+        """To the login user. Under become, Ansible's fetch would read the file into memory."""
+        path = self.path_of(name)
+        try:
+            self.site.call(workspace.hand_over, path, transfer.login_uid())
+            yield path
+        except AnsibleError as error:
+            raise RemedyError(f"{path} could not be fetched from the host: {str(error).strip()[-300:]}") from None

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import re
+import shutil
 import time
 from dataclasses import asdict, dataclass, replace
 from typing import Any, BinaryIO
@@ -13,21 +15,21 @@ from ...module_utils._copies.reading import read_open_snapshot
 from ...module_utils._errors import RemedyError
 from ...module_utils._etcd.operations import Operations
 from ...module_utils._etcd.snapshot_file import verified_sha256
-from ...module_utils._etcd.snapshots import SnapshotRequest, require_room
+from ...module_utils._etcd.snapshots import SnapshotRequest
 from ...module_utils._quantities import format_size
-from .._archive import age
-from .._archive.catalogue import Backup, StoredFile
+from .._archive.catalogue import Backup, is_intact, new_path, publish
 from .._archive.history import as_stored, for_manifest
 from .._archive.identity import identity_of
 from .._archive.lineage import Stored
+from .._archive.store import StoredFile, store_at
 from .._archive.transit import Transit
+from .._base import age
 from .._routes.etcd import Etcd
 from .._routes.pod import PodRoute
 from .host_files import HostFiles, gather
 from .rehearsal import CompactedMeanwhileError, Rehearsal
 from .retention import Retention
 from .series import Series, lost_history
-from .shelf import Shelf, is_intact
 from .snapshot import STALL_TIMEOUT
 from .source import Source, choose_source
 from .staging import Controller, Site, Staging
@@ -62,24 +64,25 @@ class BackupRun:
         self._transit = transit
         self._cluster = etcd.look()
         self._identity = identity_of(etcd, self._cluster)
-        self._shelf = Shelf(options.dest, self._identity)
+        self._store = store_at(options.dest)
+        self._store.check()
 
     def run(self) -> None:
         try:
             if self._report.check_mode:
                 self._converge()
             else:
-                with self._shelf.turn(self._report):
+                with self._store.turn(self._identity.fingerprint, self._report.waiting):
                     self._staging.sweep()
                     self._converge()
         except OSError as error:
             raise RemedyError(
-                f"The backup cannot be written to {self._shelf.dest}: {error.strerror or error}. Choose another dest."
+                f"The backup cannot be written to {self._store.place}: {error.strerror or error}. Choose another dest."
             ) from None
 
     def _converge(self) -> None:
         report, options = self._report, self._options
-        series = Series(self._etcd, self._shelf, self._identity, options.holders, options.accept_history)
+        series = Series(self._etcd, self._store, self._identity, options.holders, options.accept_history)
         # The turn may have been long in coming.
         self._cluster = self._etcd.look()
         last = series.last_backup()
@@ -119,7 +122,7 @@ class BackupRun:
                 "The etcd image has no tool that can copy a file out of the pod, so a kubeconfig alone cannot give a "
                 "backup. Use an inventory of the etcd hosts."
             )
-        require_room(self._shelf.dest, size)
+        self._store.check(size)
         self._transit.require_room(size if self._keys else 0)
         self._staging.check(size)
         return Rehearsal(self._etcd, self._site, self._cluster, source.member) if options.rehearse else None
@@ -136,18 +139,19 @@ class BackupRun:
         }
 
     def _take(self, source: Source, rehearsal: Rehearsal | None, series: Series) -> tuple[Backup, Stored]:
-        options, shelf = self._options, self._shelf
-        path, taken_at = shelf.new_path(), time.time()
+        options = self._options
+        path, taken_at = new_path(self._store, self._identity), time.time()
         with self._staging.opened(self._report):
             snapshot = self._snapshot(source, rehearsal)
             hosts = dict(options.other_hosts)
             if not isinstance(self._site, Controller):
                 hosts[options.host] = gather(self._staging, self._cluster.members, self._transit)
-            file, copy = self._fetch(snapshot)
-        archives = self._store_host_files(hosts)
+            file, copy = self._fetch(snapshot, path)
+        archives = self._add_host_files(hosts, path)
         copy = replace(copy, path=path, cluster_id=self._identity.id, began_at=taken_at, written_at=taken_at)
         stored = series.place(copy, source)
         backup = Backup(
+            store=self._store,
             path=path,
             taken_at=taken_at,
             cluster=self._identity,
@@ -163,7 +167,7 @@ class BackupRun:
             host_paths={host: hosts[host].packed for host in archives},
             history=for_manifest(stored),
         )
-        shelf.publish(backup)
+        publish(backup)
         return backup, stored
 
     def _snapshot(self, source: Source, rehearsal: Rehearsal | None) -> dict[str, Any]:
@@ -183,21 +187,26 @@ class BackupRun:
             "Compact less often, or leave out rehearse."
         )
 
-    def _fetch(self, snapshot: dict[str, Any]) -> tuple[StoredFile, Copy]:
-        self._report.progress(f"bringing the snapshot to {self._shelf.dest}")
+    def _fetch(self, snapshot: dict[str, Any], path: str) -> tuple[StoredFile, Copy]:
+        self._report.progress(f"bringing the snapshot to {self._store.place}")
         if self._keys:
             with self._transit.create() as file:
                 os.remove(file.name)
                 self._staging.receive(_SNAPSHOT, file)
                 copy = _checked(file, snapshot)
-                return self._shelf.store(file, _SNAPSHOT, self._keys), copy
-        path = os.path.join(self._shelf.draft, _SNAPSHOT)
-        self._site.fetch(snapshot["path"], path)
-        with open(path, "rb") as plain:
-            copy = _checked(plain, snapshot)
-        return self._shelf.adopt(path), copy
+                return self._add(file, posixpath.join(path, _SNAPSHOT)), copy
+        with self._store.adding(posixpath.join(path, _SNAPSHOT)) as local:
+            self._staging.fetch(_SNAPSHOT, local)
+            with open(local, "rb") as plain:
+                return StoredFile(_SNAPSHOT, snapshot["size"], snapshot["sha256"]), _checked(plain, snapshot)
 
-    def _store_host_files(self, hosts: dict[str, HostFiles]) -> dict[str, StoredFile]:
+    def _add(self, source: BinaryIO, path: str) -> StoredFile:
+        source.seek(0)
+        if self._keys:
+            return self._store.add(f"{path}.age", lambda target: age.encrypt(source, target, self._keys))
+        return self._store.add(path, lambda target: shutil.copyfileobj(source, target))
+
+    def _add_host_files(self, hosts: dict[str, HostFiles], path: str) -> dict[str, StoredFile]:
         archives: dict[str, StoredFile] = {}
         names = set()
         for host, files in sorted(hosts.items()):
@@ -211,7 +220,7 @@ class BackupRun:
                     name += "_"
                 names.add(name)
                 with self._transit.open(files.archive) as archive:
-                    archives[host] = self._shelf.store(archive, f"files-{name}.tar", self._keys)
+                    archives[host] = self._add(archive, posixpath.join(path, f"files-{name}.tar"))
         return archives
 
 

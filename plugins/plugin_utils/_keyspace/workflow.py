@@ -11,7 +11,8 @@ from ...module_utils._etcd.operations import Operations
 from ...module_utils._keyspace.census import Keyspace, take_census
 from ...module_utils._keyspace.names import KUBERNETES_PREFIXES
 from ...module_utils._quantities import format_size
-from .._archive.catalogue import is_backup, read_backup
+from .._archive.catalogue import named_backup
+from .._base import age
 from .._model.cluster import Cluster, Member
 from .._routes.etcd import Etcd
 from .._routes.pod import PodRoute
@@ -25,7 +26,7 @@ _WRAPPERS = {
     b"PK\x03\x04": "is a zip archive. Unpack it",
     b"\x28\xb5\x2f\xfd": "is compressed with zstd. Unpack it",
     b"\xfd7zXZ": "is compressed with xz. Unpack it",
-    b"age-encryption.org": "is encrypted with age. Decrypt it",
+    age.MAGIC: "is encrypted with age. Decrypt it",
 }
 
 
@@ -60,9 +61,8 @@ def of_cluster(
 
 def of_file(path: str, prefixes: Sequence[str] = KUBERNETES_PREFIXES, top: int = _TOP) -> Keyspace:
     path = os.path.expanduser(path)
-    if is_backup(path):
-        backup = read_backup(path)
-        path = backup.path_of(backup.snapshot)
+    if backup := named_backup(path):
+        path = backup.store.local_path(backup.path_of(backup.snapshot))
     # Opening a pipe would wait for ever.
     if os.path.exists(path) and not os.path.isfile(path):
         raise RemedyError(f"{path} is not a file. Name a snapshot, one backup, or a data directory's member/snap/db.")

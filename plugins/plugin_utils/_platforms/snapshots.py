@@ -11,6 +11,7 @@ import shlex
 
 from ...module_utils._errors import RemedyError
 from ...module_utils._etcd.snapshot_file import verified_sha256
+from .._base import age
 
 _PLACEHOLDER = "SNAPSHOT"
 _ON_THE_NODE = "/root/etcd-snapshot.db"
@@ -46,10 +47,9 @@ def _on_the_controller(source: str) -> tuple[str, str]:
         )
     try:
         with open(path, "rb") as file:
-            if file.read(18) == b"age-encryption.org":
+            if file.read(len(age.MAGIC)) == age.MAGIC:
                 decrypt = f"({_KEEP_PRIVATE}; age -d -i KEY_FILE -o {_PLACEHOLDER} {shlex.quote(path)})"
                 return f"Decrypt the snapshot, with a full path for {_PLACEHOLDER}: `{decrypt}`.", _PLACEHOLDER
-            file.seek(0)
             if verified_sha256(file):
                 return f"{path} is a plain snapshot, and whole.", path
     except (OSError, RemedyError):

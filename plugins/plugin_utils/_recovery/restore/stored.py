@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
+import posixpath
 import time
 from collections.abc import Sequence
 from dataclasses import replace
 
 from ....module_utils._copies.copy import BACKUP, Copy
-from ....module_utils._copies.reading import read_open_snapshot, read_snapshot
 from ....module_utils._copies.relations import lacks, shares_origin
 from ....module_utils._errors import RemedyError
-from ..._archive import catalogue, opening
+from ..._archive import catalogue
 from ..._archive.catalogue import Backup
-from ..._archive.history import as_stored
+from ..._archive.history import as_stored, glance_at
 from ..._archive.lineage import Stored
+from ..._archive.store import BackupStore, store_at
 from ..._archive.transit import Transit
-from ..._archive.unpacking import plain_snapshot
+from ..._archive.unpacking import Snapshot, open_snapshot
 from ..._base.report import Report
 from ..._base.tables import listed
 from ..._copies.table import CLOCK_SLACK, described, when
@@ -30,8 +30,8 @@ from .survivors import left_aside
 def open_source(options: RestoreOptions, hosts: Sequence[Host], transit: Transit, report: Report) -> Source:
     """A snapshot that had to be decrypted or unpacked is left in `transit`."""
     try:
-        if os.path.isdir(options.source):
-            return _from_backups(options, hosts, transit, report)
+        if (store := store_at(options.source)).exists():
+            return _from_backups(store, options, hosts, transit, report)
         return _from_file(options, hosts, transit)
     except OSError as error:
         raise RemedyError(f"{error.filename or options.source} cannot be used: {error.strerror}.") from None
@@ -44,46 +44,60 @@ def _from_file(options: RestoreOptions, hosts: Sequence[Host], transit: Transit)
             f"remedy_restore_from: there is no file {path} on the controller. Give survivors, a backup, a folder "
             "of backups or a snapshot file."
         )
-    plain = plain_snapshot(path, options.identity, transit)
-    with transit.open(plain) as file:
-        copy = replace(read_open_snapshot(file, path, every_row=True), written_at=os.path.getmtime(path))
+    snapshot = open_snapshot(path, options.identity, transit, every_row=True)
+    copy = replace(snapshot.copy, written_at=os.path.getmtime(path))
     if not options.allow_other_cluster and (reason := choice.other_members(copy.members, hosts)):
         raise RemedyError(f"{path} is a snapshot of another cluster: {reason}. {OTHER_CLUSTER}")
-    return _source(f"the snapshot {path}, last modified", plain, copy, hosts, transit)
+    return _source(f"the snapshot {path}, last modified", snapshot, copy, hosts)
 
 
-def _from_backups(options: RestoreOptions, hosts: Sequence[Host], transit: Transit, report: Report) -> Source:
-    folder, is_named = options.source, catalogue.is_backup(options.source)
-    found, unreadable = ([catalogue.read_backup(folder)], {}) if is_named else catalogue.survey_folder(folder)
+def _from_backups(
+    store: BackupStore, options: RestoreOptions, hosts: Sequence[Host], transit: Transit, report: Report
+) -> Source:
+    named = catalogue.named_backup(options.source)
+    found, unreadable = ([named], {}) if named else catalogue.survey(store)
     ours = {backup.path: backup for backup in _of_these_hosts(found, unreadable, options, hosts)}
     stored = [_compared(backup, len(ours) > 1, options, transit, report) for backup in ours.values()]
     if not any(host.authority for host in hosts) and (tied := choice.linked_to(hosts, [one.copy for one in stored])):
         # Without a CA, two clusters can have the same addresses.
         stored = [one for one in stored if one.copy in tied]
     others = {backup.cluster.id for backup in found} - {one.copy.cluster_id for one in stored}
-    doubtful = {
-        fault: copy for path, fault in unreadable.items() if (copy := _without_manifest(path)).cluster_id not in others
-    }
-    chosen = stored[0] if is_named else choice.choose(stored, doubtful, hosts)
+    faulty = {fault: _without_manifest(store, path) for path, fault in unreadable.items()}
+    doubtful = {fault: copy for fault, copy in faulty.items() if copy.cluster_id not in others}
+    chosen = stored[0] if named else choice.choose(stored, doubtful, hosts)
 
     backup = ours[chosen.copy.path]
     try:
-        opening.verify(backup, [backup.snapshot])
-    except RemedyError as error:
-        rest = [one.copy for one in stored if one.copy.path != backup.path]
-        raise ChoiceNeededError(str(error), sorted(rest, key=lambda copy: -copy.revision)[:1]) from None
-    plain = plain_snapshot(backup.path_of(backup.snapshot), options.identity, transit)
-    with transit.open(plain) as file:
-        copy = as_stored(backup, file).copy
+        snapshot = _open(backup, options, transit)
+    except (RemedyError, OSError):
+        _require_intact(backup, stored)
+        raise
+    # A plain one has just been hashed.
+    if snapshot.sha256 != backup.snapshot.sha256:
+        _require_intact(backup, stored)
+    copy = as_stored(backup, snapshot.copy).copy
     if not options.allow_other_cluster:
         choice.require_linked(copy, [copy, *(one.copy for one in stored)], hosts)
-    if not is_named:
+    if not named:
         choice.require_same_history(copy, hosts)
     return replace(
-        _source(f"the backup {backup.path}, taken", plain, copy, hosts, transit),
+        _source(f"the backup {backup.path}, taken", snapshot, copy, hosts),
         highest_revision=max(one.revision for one in ours.values()),
         remarks=[*choice.remarks(chosen, stored), *left_aside(copy, hosts)],
     )
+
+
+def _open(backup: Backup, options: RestoreOptions, transit: Transit) -> Snapshot:
+    path = backup.store.local_path(backup.path_of(backup.snapshot))
+    return open_snapshot(path, options.identity, transit, every_row=not backup.history)
+
+
+def _require_intact(backup: Backup, stored: Sequence[Stored]) -> None:
+    try:
+        catalogue.verify(backup, [backup.snapshot])
+    except RemedyError as error:
+        rest = [one.copy for one in stored if one.copy.path != backup.path]
+        raise ChoiceNeededError(str(error), sorted(rest, key=lambda copy: -copy.revision)[:1]) from None
 
 
 def _of_these_hosts(
@@ -105,8 +119,7 @@ def _compared(backup: Backup, has_rivals: bool, options: RestoreOptions, transit
     if has_rivals and backup.encrypted and not backup.history:
         report.progress(f"decrypting {backup.path}, to compare it")
         try:
-            with transit.open(plain_snapshot(backup.path_of(backup.snapshot), options.identity, transit)) as file:
-                return as_stored(backup, file)
+            return as_stored(backup, _open(backup, options, transit).copy)
         except (RemedyError, FileNotFoundError):
             if not options.identity:
                 raise
@@ -115,28 +128,26 @@ def _compared(backup: Backup, has_rivals: bool, options: RestoreOptions, transit
     return as_stored(backup)
 
 
-def _without_manifest(path: str) -> Copy:
-    named, snapshot = catalogue.NAME.fullmatch(os.path.basename(path)), os.path.join(path, "snapshot.db")
-    copy = Copy(kind=BACKUP, path=snapshot)
-    with contextlib.suppress(RemedyError, OSError):
-        copy = read_snapshot(snapshot)
+def _without_manifest(store: BackupStore, path: str) -> Copy:
+    named, snapshot = catalogue.NAME.fullmatch(posixpath.basename(path)), posixpath.join(path, "snapshot.db")
+    copy = glance_at(store, snapshot) or Copy(kind=BACKUP, path=snapshot)
     return replace(copy, cluster_id=named["cluster_id"] if named else "")
 
 
-def _source(what: str, plain: str, copy: Copy, hosts: Sequence[Host], transit: Transit) -> Source:
-    with transit.open(plain) as file:
-        stored = read_open_snapshot(file, copy.path)
+def _source(what: str, snapshot: Snapshot, copy: Copy, hosts: Sequence[Host]) -> Source:
+    """`copy` has what a manifest adds to the snapshot."""
+    stored = snapshot.copy
     return Source(
         title=f"{what} {when(copy)}{_ago(copy.written_at)}",
         revision=stored.revision,
         position=list(stored.applied),
-        size=os.path.getsize(plain),
+        size=snapshot.size,
         version=stored.version,
         alarms=stored.alarms,
         members=stored.members,
         loss=_loss(copy, hosts),
         cluster_id=copy.cluster_id or None,
-        path=plain,
+        path=snapshot.path,
         encryption_keys=copy.encryption_keys,
         remarks=left_aside(copy, hosts),
     )

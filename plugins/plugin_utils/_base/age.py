@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 from ...module_utils._errors import RemedyError
 from ...module_utils._quantities import MIB
-from .._base.libraries import require
+from .libraries import require
 
 MAGIC = b"age-encryption.org/"
 
