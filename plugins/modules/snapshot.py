@@ -40,12 +40,12 @@ options:
   keep:
     description:
       - How many snapshots of this cluster and O(purpose) to keep in the folder. Other files are never removed.
-      - One with a higher revision than the cluster has now is kept too, since it holds data that the cluster has lost.
+      - One goes only if one that stays is shown to have all its writes. One that cannot be read stays.
     type: int
   purpose:
     description:
       - A word for what the snapshot is for. O(max_age) and O(keep) count only snapshots with the same one.
-      - The roles use V(safety). Files from release 1.0.0 have no purpose and no mark, and count as V(scheduled).
+      - The roles use V(safety). Files from release 1.0.0 have no purpose, and are never reused or removed.
     type: str
     default: scheduled
     version_added: 1.1.0

@@ -156,7 +156,7 @@ def test_five_nightly_snapshots_survive_a_defrag_and_a_look_alike_cluster(shared
     assert set(tmp_path.iterdir()) == {*taken, safety, Path(second["path"])}
 
 
-def test_files_from_1_0_0_count_as_scheduled_and_a_safety_snapshot_leaves_them(shared_cluster, tmp_path):
+def test_files_from_1_0_0_and_of_another_purpose_are_not_reused_or_removed(shared_cluster, tmp_path):
     cluster = shared_cluster(1, "3.5")
     member, options = cluster.members[0], {**cluster.connection, "dest": tmp_path, "keep": 1}
     cluster_id = int(member.client.status()["header"]["cluster_id"])
@@ -166,16 +166,16 @@ def test_files_from_1_0_0_count_as_scheduled_and_a_safety_snapshot_leaves_them(s
     run = Ansible().tasks(
         [
             step("snapshot", {**options, "purpose": "safety", "max_age": "1h"}, name="safety"),
-            step("snapshot", {**options, "max_age": "1h"}, name="fresh enough"),
+            step("snapshot", {**options, "max_age": "1h"}, name="first"),
             step("snapshot", options, name="nightly"),
             step("snapshot", {**options, "purpose": "../up"}, name="bad purpose"),
         ]
     )
     assert (run["safety"].changed, run["safety"]["removed"]) == (True, [])
-    assert (run["fresh enough"]["path"], run["fresh enough"]["removed"]) == (str(newer), [str(older)])
-    assert run["nightly"]["removed"] == [str(newer)]
+    assert (run["first"].changed, run["first"]["removed"]) == (True, [])
+    assert run["nightly"]["removed"] == [run["first"]["path"]]
     assert_refused(run["bad purpose"], "purpose")
-    assert set(map(str, tmp_path.iterdir())) == {run["safety"]["path"], run["nightly"]["path"]}
+    assert set(map(str, tmp_path.iterdir())) == {str(older), str(newer), run["safety"]["path"], run["nightly"]["path"]}
 
 
 def test_a_cluster_that_came_back_empty_does_not_prune_what_it_lost(tmp_path):

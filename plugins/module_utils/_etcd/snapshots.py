@@ -81,9 +81,7 @@ def _destination(request: SnapshotRequest) -> tuple[str, str | None]:
 
 def _converge(request: SnapshotRequest, folder: str, name: str | None, save: Callable[[str], None]) -> dict[str, Any]:
     ending = f"-{request.purpose}-{request.fingerprint}.db"
-    # Release 1.0.0 put neither purpose nor mark in a name. Those files count as scheduled ones.
-    endings = [ending, ".db"] if request.purpose == DEFAULT_PURPOSE else [ending]
-    series = rf"etcd-{request.cluster_id}-\d{{8}}T\d{{6}}\.\d{{3}}Z({'|'.join(map(re.escape, endings))})"
+    series = f"etcd-{request.cluster_id}-{TIME_STAMP}{re.escape(ending)}"
     names = sorted(os.listdir(folder), reverse=True) if os.path.isdir(folder) else []
     existing = [os.path.join(folder, one) for one in names if re.fullmatch(re.escape(name) if name else series, one)]
     result = _fresh(existing[0], request.max_age) if existing else None
@@ -110,16 +108,13 @@ def time_stamp() -> str:
 def _prune(newest: str, older: list[str], request: SnapshotRequest) -> tuple[list[str], list[str]]:
     """The paths to remove, and those that stay beyond `keep`."""
     for every_row in (False, True):
-        # The names are in the order of their dates, which a copied file does not keep.
-        copies = [replace(_copy_in(path, every_row), written_at=-rank) for rank, path in enumerate(older)]
+        copies = [_copy_in(path, every_row) for path in older]
         if os.path.exists(newest):
             taken = _copy_in(newest, every_row)
         else:
             # Check mode expects the next one to go on from the last, unless the revision has fallen.
             taken = replace(copies[0] if copies[0].revision <= request.revision else Copy(), path=newest)
-        pruning = prune(
-            taken, copies, request.keep, 0, lambda copy, _going: copy.path == newest or _is_whole(copy.path)
-        )
+        pruning = prune(taken, copies, request.keep, _date_in(time_stamp()), _is_whole)
         if not pruning.spared:
             break
     return [copy.path for copy in pruning.removed], [copy.path for copy in pruning.spared]
@@ -127,8 +122,13 @@ def _prune(newest: str, older: list[str], request: SnapshotRequest) -> tuple[lis
 
 def _copy_in(path: str, every_row: bool) -> Copy:
     with contextlib.suppress(RemedyError):
-        return read_snapshot(path, every_row)
-    return Copy(path=path, keys=0)
+        return replace(read_snapshot(path, every_row), written_at=_date_in(path))
+    return Copy(path=path)
+
+
+def _date_in(name: str) -> int:
+    """Only to compare. It comes from the name, since a copied file does not keep its date."""
+    return int(re.sub(r"\D", "", re.findall(TIME_STAMP, name)[-1]))
 
 
 def _is_whole(path: str) -> bool:

@@ -25,19 +25,18 @@ class Retention:
 def choose_surplus(
     newest: Stored, older: Sequence[Stored], keep: int | None, now: float, intact: Callable[[str], bool]
 ) -> Pruning:
-    """Pure. A backup gives way only to one that is undamaged, and as well vouched for."""
+    """Pure. A backup gives way only to one that is as well vouched for."""
     good, lost = [one.copy for one in older if not one.lost], [one.copy for one in older if one.lost]
     by_path = {one.copy.path: one for one in (newest, *older)}
 
-    def can_stand_for(staying: Copy, going: Copy) -> bool:
+    def is_as_good(staying: Copy, going: Copy) -> bool:
         ours, theirs = by_path[staying.path], by_path[going.path]
-        is_as_good = (ours.confirmed or not theirs.confirmed) and (not ours.lost or bool(theirs.lost))
-        return (is_as_good and intact(staying.path)) or not intact(going.path)
+        return (ours.confirmed or not theirs.confirmed) and (not ours.lost or bool(theirs.lost))
 
     if newest.lost:
         # Until the user accepts the loss, the good ones all stay.
-        return prune(newest.copy, lost, keep, now, can_stand_for)
-    return prune(newest.copy, good, keep, now, can_stand_for, uncounted=lost)
+        return prune(newest.copy, lost, keep, now, intact, is_as_good)
+    return prune(newest.copy, good, keep, now, intact, is_as_good, uncounted=lost)
 
 
 def announce_pruning(report: Report, removed: list[str], spared: list[str]) -> None:

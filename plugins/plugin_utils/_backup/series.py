@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import posixpath
 import time
 from dataclasses import replace
@@ -59,8 +58,7 @@ class Series:
         by_pods = bool(self._identity.api_server)
         backups = {one.path: one for one, _stored in self._ours if bool(one.cluster.api_server) == by_pods}
         older = [stored for one, stored in self._ours if one.path in backups and one.path != newest.copy.path]
-        intact = functools.cache(lambda path: path == newest.copy.path or is_intact(backups[path]))
-        pruning = choose_surplus(newest, older, keep, time.time(), intact)
+        pruning = choose_surplus(newest, older, keep, time.time(), lambda path: is_intact(backups[path]))
         removed = report.result["removed"] = []
         for copy in pruning.removed:
             if not report.check_mode:

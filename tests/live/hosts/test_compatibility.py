@@ -11,7 +11,10 @@ def test_its_journal_lock_snapshot_and_report_are_opened_and_its_playbook_runs(s
     lab, host, journal = systemd_lab, systemd_lab["node1"], (STORED / "journal.json").read_text()
     (file,), settings = json.loads(journal)["options"]["files"], host.read("/etc/etcd.env")
     cluster_id = int(lab.etcd.status()["header"]["cluster_id"])
-    host.write(f"/var/tmp/compatibility/etcd-{cluster_id:x}-20200101T000000.000Z.db", "too old to be reused")
+    # The playbook expects to prune one snapshot, and those with that release's names no longer count.
+    lab.ansible.tasks([step("snapshot", {"dest": "/var/tmp/compatibility/"})], hosts=host.name).succeeded()
+    host.run("touch -d 2020-01-01 /var/tmp/compatibility/*.db")
+    host.write(old := f"/var/tmp/compatibility/etcd-{cluster_id:x}-20200101T000000.000Z.db", "left alone")
     lab.etcd.put("/remedy.etcd/lock", (STORED / "lock.json").read_text())
     host.stop_etcd()
     host.write(file["path"], file["after"], mode=0o640)
@@ -25,4 +28,5 @@ def test_its_journal_lock_snapshot_and_report_are_opened_and_its_playbook_runs(s
     assert host.read(file["path"]) == file["before"]
 
     lab.ansible.playbook(STORED / "site.yml").succeeded()
+    assert host.read(old) == "left alone"
     host.write("/etc/etcd.env", settings, mode=0o640)
