@@ -121,7 +121,7 @@ def test_a_host_that_cannot_hold_the_data_is_refused(fields, reason):
         (b"", "not an etcd snapshot"),
         (b"text\n" * 999, "not an etcd snapshot"),
         (b"\x1f\x8bcut", "gzip file that is cut short"),
-        (gzip.compress(b"text"), "What is packed in .* is not an etcd snapshot"),
+        (gzip.compress(b"text", mtime=0), "What is packed in .* is not an etcd snapshot"),
         (b"\xfd7zXZ\0", "compressed with xz"),
         (b"PK\3\4cut", "zip file that is damaged"),
         (b"age-encryption.org/v1\n-> X25519 ", "remedy_restore_identity"),
