@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ...module_utils._errors import RemedyError
 from ...module_utils._quantities import parse_duration
+from .._base.prometheus import samples
 from .._model.installation import Installation
 
 FLAGS = ("heartbeat-interval", "election-timeout")
 
 _SHORTEST_HEARTBEAT, _LONGEST_ELECTION, _LEAST_HEARTBEATS = 10, 50_000, 5
-_ROUND_TRIP = re.compile(r"^etcd_network_peer_round_trip_time_seconds_(sum|count)(\{.*\}) (\S+)$", re.MULTILINE)
+_SUM, _COUNT = (f"etcd_network_peer_round_trip_time_seconds_{part}" for part in ("sum", "count"))
 
 
 @dataclass(frozen=True)
@@ -96,9 +96,9 @@ def slowest_round_trip(metrics_pages: Iterable[str]) -> float | None:
     """The mean, in seconds, of the slowest link that any member has probed."""
     means = []
     for page in metrics_pages:
-        series = {(kind, labels): float(value) for kind, labels, value in _ROUND_TRIP.findall(page)}
-        counts = {labels: count for (kind, labels), count in series.items() if kind == "count" and count}
-        means += [series.get(("sum", labels), 0.0) / count for labels, count in counts.items()]
+        series = {(metric, labels.get("To")): value for metric, labels, value in samples(page, (_SUM, _COUNT))}
+        counts = {peer: count for (metric, peer), count in series.items() if metric == _COUNT and count}
+        means += [series.get((_SUM, peer), 0.0) / count for peer, count in counts.items()]
     return max(means, default=None)
 
 

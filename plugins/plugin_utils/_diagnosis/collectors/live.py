@@ -22,7 +22,7 @@ from ..._routes.etcd import Etcd
 from ..._routes.host import HostRoute
 from ..observations import Event, Observations, Place, Reading
 from ..parsers import metrics
-from ..parsers.text import Text, printable
+from ..parsers.text import printable
 from ..thresholds import Thresholds
 from .host import HostLook
 from .kubernetes import KubernetesLook
@@ -104,7 +104,7 @@ class LiveLook:
             return []
         scraped = []
         for endpoint, page in pages.items():
-            if metrics.read(Text(page, ""), self._seen, names[endpoint]):
+            if metrics.read_scraped(page, self._seen, names[endpoint]):
                 self._seen.pages[-1].time = time.time()
                 scraped.append(names[endpoint])
         return scraped

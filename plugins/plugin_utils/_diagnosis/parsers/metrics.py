@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable, Iterator
 
+from ..._base.prometheus import Sample, samples
 from ..observations import Observations, Page
 from .text import Text, pattern, printable
 
@@ -47,10 +49,18 @@ _SERIES_LABELS = {ROUND_TRIP: ("To",), CALLS: ("grpc_method", "grpc_code"), ALAR
 _LABEL = pattern(r"(\w+) = ([^,]*)")
 
 
-def read(text: Text, seen: Observations, member: str = "") -> bool:
-    """Adds a page for each member and scrape. A series that comes again starts the next page."""
-    pages: list[Page] = []
-    current = {page.member: page for page in seen.pages if page.file == text.file and text.line(0) > 1 and not member}
+def read(text: Text, seen: Observations) -> bool:
+    """From a file, where a paste may have left lines that no Prometheus parser takes."""
+    current = {page.member: page for page in seen.pages if page.file == text.file and text.line(0) > 1}
+    return _add_pages(_pasted(text), seen, current, text.file)
+
+
+def read_scraped(page: str, seen: Observations, member: str) -> bool:
+    return _add_pages(((0, sample) for sample in samples(page, READ)), seen, {}, "", member)
+
+
+def _pasted(text: Text) -> Iterator[tuple[int, Sample]]:
+    """Each with its line."""
     for found in _SAMPLE.finditer(text.flat):
         metric, labels = found["metric"], dict(_LABEL.findall(found["labels"] or ""))
         after = text.between(found.end() - 1, found.end() + 1)
@@ -59,6 +69,15 @@ def read(text: Text, seen: Observations, member: str = "") -> bool:
         cut_off = found.end() == len(text.flat) and "\n" not in after and not found["exponent"]
         if metric in _SIZES and (cut_off or 0 < float(found["value"]) < 4096):
             continue
+        yield text.line(found.start()), (metric, labels, float(found["value"]))
+
+
+def _add_pages(
+    found: Iterable[tuple[int, Sample]], seen: Observations, current: dict[str, Page], file: str, member: str = ""
+) -> bool:
+    """One for each member and scrape. A series that comes again starts the next page."""
+    pages: list[Page] = []
+    for line, (metric, labels, value) in found:
         series = " ".join(labels[name] for name in _SERIES_LABELS.get(metric, ()) if name in labels)
         if metric == CALLS and series not in (HAND_OVERS, *INVALID_WRITES):
             continue
@@ -66,16 +85,16 @@ def read(text: Text, seen: Observations, member: str = "") -> bool:
             bound = float(labels["le"]) if metric.endswith("_bucket") else 0.0
         except (KeyError, ValueError):
             continue
-        if math.isnan(bound):
+        if math.isnan(bound) or not math.isfinite(value):
             continue
         key = (metric, printable(series), bound)
-        name = member or printable(labels.get("pod") or labels.get("instance") or text.file)
+        name = member or printable(labels.get("pod") or labels.get("instance") or file)
         if name not in current or key in current[name].samples:
-            current[name] = Page(name, text.file)
+            current[name] = Page(name, file)
             pages.append(current[name])
         page = current[name]
-        page.samples[key] = float(found["value"])
-        page.lines.setdefault(metric, text.line(found.start()))
+        page.samples[key] = value
+        page.lines.setdefault(metric, line)
         if metric == _ID:
             page.id = printable(labels.get("server_id", "")) or None
     pages = [page for page in pages if any(metric in MARKERS for metric in page.lines)]
