@@ -26,6 +26,8 @@ description:
   - Without O(paths) it looks at the running cluster. With O(paths) alone it reads only those and connects to nothing.
     With O(paths) and O(endpoints) or O(kubeconfig) it does both.
   - A finding is a result, not a failure, even when no member answers.
+requirements:
+  - prometheus-client and webencodings on the controller
 options:
   paths:
     description:

@@ -25,6 +25,8 @@ description:
     and lock as a drain. A member that does not come back, take a write and stay up gets its old settings again.
   - It changes one member. The C(remedy.etcd.timing) role rolls through all of them, the leader last.
   - On OpenShift, with O(kubeconfig), it sets C(controlPlaneHardwareSpeed) and follows the operator's rollout.
+requirements:
+  - prometheus-client on the controller
 options:
   profile:
     description: V(standard) is 100 and 1000 ms, etcd's defaults. V(slower) is 500 and 2500 ms.

@@ -40,9 +40,9 @@ _LOGS = {
     "etcd log": pattern(BY_ETCD),
     "Kubernetes log": pattern(r"[IWEF]\d{4} ~? \d\d:\d\d:\d\d\.\d+ ~? \d+ ~? [\w./@-]+\.go:\d+\]"),
 }
-_TIME = re.compile(rb':\d\d:\d\d|"ts":')
+_TIME = re.compile(r':\d\d:\d\d|"ts":')
 _LINE_WITHOUT_TIME = re.compile(rb"\n(?![^\n]{0,160}?\d\d:\d\d:\d\d|\Z)")
-_OWN_REPORT = re.compile(rb'(?:"format": |name="generator" content=)"' + FORMAT.encode())
+_OWN_REPORT = re.compile(f'(?:"format": |name="generator" content=)"{FORMAT}')
 
 
 def read_paths(paths: list[str], seen: Observations) -> None:
@@ -73,19 +73,21 @@ def read_recent_log(
     return bool(source.kinds)
 
 
-def _read(source: Source, blocks: Iterator[bytes], seen: Observations, member: str = "", zone: int = 0) -> None:
-    first = next(blocks, b"")
+def _read(source: Source, blocks: Iterator[str], seen: Observations, member: str = "", zone: int = 0) -> None:
+    first = next(blocks, "")
     if _OWN_REPORT.search(first, 0, 1024):
         source.problem = "is an earlier report"
         return
     small = len(first) <= PASTE_SIZE
     if small:
-        first = undo_restyling(first.decode(errors="replace")).encode()
-    start = flatten(first[:_START].decode(errors="replace"))
+        first = undo_restyling(first)
+    start = flatten(first[:_START])
     kinds = {kind for kind, expression in _LOGS.items() if expression.search(start)}
     seen.openshift |= "openshift-" in start or "openshift-" in source.name
     log, known, line = LogReader(LITERALS, seen, source.name, Calendar.of(start, zone), member), len(seen.events), 1
-    for block in chain([first], blocks):
+    for original in chain([first], blocks):
+        # Only bytes can be sketched quickly.
+        block = original.encode()
         lines = block.split(b"\n")
         # A copy, such as a log's own .gz, adds nothing. Every 61st byte tells large blocks apart.
         if (
@@ -100,8 +102,8 @@ def _read(source: Source, blocks: Iterator[bytes], seen: Observations, member: s
         parsers = {kind: read for kind, (read, marks) in _PARSERS.items() if any(mark in outline for mark in marks)}
         if parsers or (pasted and log.mentions_anything(outline)):
             # Flattening is slow, and in a large file the lines that have a time are log lines.
-            rest = block if small else b"\n".join(b"" if _TIME.search(one, 0, 160) else one for one in lines)
-            text = Text(rest.decode(errors="replace"), source.name, line)
+            untimed = ("" if _TIME.search(one, 0, 160) else one for one in original.split("\n"))
+            text = Text(original if small else "\n".join(untimed), source.name, line)
             bare = without_prefixes(text.original) if parsers else text.original
             unwrapped = text if bare is text.original else Text(bare, source.name, line)
             kinds |= {kind for kind, read in parsers.items() if read(unwrapped, seen)}

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import bz2
-import codecs
 import gzip
 import io
-import json
 import lzma
 import os
 import re
@@ -14,10 +12,12 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from itertools import chain, pairwise
 from typing import Any, Protocol
 
 from ....module_utils._errors import RemedyError
 from ....module_utils._quantities import GIB, MIB, format_size
+from ..._base.libraries import require
 from ..observations import Source
 
 BLOCK_SIZE = 4 * MIB
@@ -29,8 +29,8 @@ MAX_INNER_ZIP = 64 * MIB
 _HEAD = 8192
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, RuntimeError)
-_COLOUR = re.compile(rb"\x1b(?:\[[0-9;?]*[ -/]*[@-~]|\][^\x07\n]{0,256}\x07|\(B)")
-_CONTROL_BYTES = bytes([*range(7), *range(14, 27), *range(28, 32)])
+_COLOUR = re.compile(r"\x1b(?:\[[0-9;?]*[ -/]*[@-~]|\][^\x07\n]{0,256}\x07|\(B)")
+_CONTROL = re.compile(r"[\x01-\x06\x0e-\x1a\x1c-\x1f]")
 
 
 class Stream(Protocol):
@@ -54,7 +54,7 @@ class _Peeked:
 class Walk:
     """Calls `read` with each text file and its blocks, and lists every file met in `sources`."""
 
-    def __init__(self, read: Callable[[Source, Iterator[bytes]], None], sources: list[Source]) -> None:
+    def __init__(self, read: Callable[[Source, Iterator[str]], None], sources: list[Source]) -> None:
         self._read, self._sources = read, sources
         self._bytes = 0
         self._seen: set[str] = set()
@@ -125,34 +125,24 @@ class Walk:
                 with archive.open(entry) as file:
                     self.stream(Source(f"{source.name}/{entry.filename}", named=False), file, depth + 1)
 
-    def _text(self, source: Source, stream: _Peeked) -> None:
+    def _text(self, source: Source, stream: Stream) -> None:
         self._add(source)
-        encoding = json.detect_encoding(stream.head)
-        # A crash leaves runs of NUL in a log, so those count for little.
-        start = re.sub("\0+", "\0", stream.head.decode(encoding, "replace")).encode()
-        if 20 * (len(start) - len(start.translate(None, _CONTROL_BYTES))) > len(start):
+        texts = require("webencodings").iter_decode(self._chunks(source.name, stream), "utf-8")[0]
+        first = next(texts, "")
+        # A crash leaves runs of NUL in a log, so those count only if there is nothing else.
+        start = first[:_HEAD].replace("\0", "")
+        if 20 * len(_CONTROL.findall(start)) > len(start) or (first and not start):
             source.problem = "is binary, not text"
-        elif not start.strip() and len(stream.head) < _HEAD:
+        elif not start.strip() and len(first) < _HEAD:
             source.problem = "is empty"
         else:
-            self._read(source, self._blocks(source.name, stream, encoding))
+            self._read(source, _blocks(chain([first], texts)))
 
-    def _blocks(self, name: str, stream: Stream, encoding: str) -> Iterator[bytes]:
-        """UTF-8 with plain line ends and no colour, cut between lines."""
-        decoder = codecs.getincrementaldecoder(encoding)("replace")
-        rest = b""
-        block = stream.read(BLOCK_SIZE)
-        while block:
-            self._bytes += len(block)
+    def _chunks(self, name: str, stream: Stream) -> Iterator[bytes]:
+        while chunk := stream.read(BLOCK_SIZE):
+            self._bytes += len(chunk)
             self._check(name, 0, 0)
-            following = stream.read(BLOCK_SIZE)
-            block = block if encoding == "utf-8" else decoder.decode(block).encode()
-            end = (block.rfind(b"\n") + 1 if following else 0) or len(block)
-            block, rest = rest + memoryview(block)[:end], block[end:]
-            if b"\r" in block:
-                block = block.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-            yield _COLOUR.sub(b"", block) if b"\x1b" in block else block
-            block = following
+            yield chunk
 
     def _add(self, source: Source) -> None:
         self._check(source.name, 0, len(self._sources))
@@ -183,6 +173,17 @@ class _UpToDamage:
             self._stream = None
             self._report(_damaged(self._name, error))
         return b"".join(parts)
+
+
+def _blocks(texts: Iterator[str]) -> Iterator[str]:
+    """With plain line ends and no colour or NUL, cut between lines."""
+    rest = ""
+    for text, following in pairwise(chain(texts, [""])):
+        end = (text.rfind("\n") + 1 if following else 0) or len(text)
+        block, rest = (rest + text[:end]).replace("\0", ""), text[end:]
+        if "\r" in block:
+            block = block.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+        yield _COLOUR.sub("", block) if "\x1b" in block else block
 
 
 def _damaged(name: str, error: Exception) -> Source:

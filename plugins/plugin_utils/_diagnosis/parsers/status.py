@@ -60,7 +60,7 @@ _NO_STATUS = pattern(rf"Failed to get the status of endpoint (?P<endpoint>{_URL}
 _HEALTH_LINE = pattern(r"is (?P<sick>un)? healthy: (?: successfully committed | failed to (?:commit|connect) )")
 _HEALTH_FORMS = [
     pattern(rf"endpoint: (?P<endpoint>{_URL}) , health: (?: true | (?P<sick>false) ) ,"),
-    pattern(rf"\| (?P<endpoint>{_URL}) \| (?: true | (?P<sick>false) ) \| [\d.]+ [µm]? s \|"),
+    pattern(rf"\| (?P<endpoint>{_URL}) \| (?: true | (?P<sick>false) ) \| [\d.]+ \D? s \|"),
 ]
 # etcd leaves out a member id of 0, which its hash checks use when they cannot tell whose data is wrong.
 _ALARM_JSON = pattern(r"""

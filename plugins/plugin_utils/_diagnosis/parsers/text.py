@@ -20,10 +20,9 @@ QUOTE_LENGTH = 300
 _GAP = re.compile(r"""((?:\n[ \t]*>[> ]*|[\s"'`\\])+)""")
 _BETWEEN_DIGITS = re.compile(r"(?<=\d)\s(?=[\s>]{0,200}\d)")
 _RESTYLED = {"\u201c": '"', "\u201d": '"', "\u2018": "'", "\u2019": "'", "\xa0": " ", "\u2502": "|", "\u200b": ""}
-_RESTYLED |= {"\0": "", "\ufeff": "", "\\n": " ", "\\t": " ", "\\r": ""}
-# What a file in a Windows code page loses in decoding: the µ of a duration, curly quotes and hard spaces.
-_LOST_MICRO = re.compile(r"(?<=\d)\ufffd(?=s\b)")
-_RESTYLED |= {"\ufffd": " "}
+_RESTYLED |= {"\ufeff": "", "\\n": " ", "\\t": " ", "\\r": ""}
+# What could not be decoded is a gap, but not in a duration's unit, where that would turn µs into seconds.
+_UNDECODED = re.compile(r"\ufffd(?!s\b)")
 # A row of `endpoint status` that was copied out of a spreadsheet. Flat text would lose its tabs.
 _TABBED_ROW = re.compile(r"^.{0,400}B\t ?(?i:true|false)\t.*", re.MULTILINE)
 _PREFIXES = [
@@ -80,7 +79,7 @@ def one_of_each_shape(block: bytes, lines: list[bytes]) -> bytes:
 def undo_restyling(text: str) -> str:
     if "&quot;" in text or "&#34;" in text:
         text = html.unescape(text)
-    text = _LOST_MICRO.sub("µ", text)
+    text = _UNDECODED.sub(" ", text)
     if "B\t" in text:
         text = _TABBED_ROW.sub(lambda row: row[0].replace("\t", ","), text)
     for fancy, plain in _RESTYLED.items():
