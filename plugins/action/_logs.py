@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 
+from ..module_utils._host.evidence import logs
 from ..modules._logs import DOCUMENTATION
 from ..plugin_utils._action import EtcdAction
 
@@ -12,4 +13,4 @@ class ActionModule(EtcdAction):
     documentation = DOCUMENTATION
 
     def perform(self) -> None:
-        self.report.result["reply"] = json.dumps({"value": self.agent.send("_evidence", self.options["request"], True)})
+        self.report.result["reply"] = json.dumps({"value": self.agent(logs, **self.options["request"]["arguments"])})

@@ -15,7 +15,6 @@ from ..module_utils._etcd.connection import CREDENTIALS
 from ..modules._restore import DOCUMENTATION
 from ..plugin_utils._action import EtcdAction
 from ..plugin_utils._archive.transit import Transit
-from ..plugin_utils._base.agent import Agent
 from ..plugin_utils._copies.table import SURVIVORS
 from ..plugin_utils._recovery.restore.look import look
 from ..plugin_utils._recovery.restore.model import RestoreOptions
@@ -65,7 +64,8 @@ class ActionModule(EtcdAction):
             decide(progress, options, self.report, transit)
             return
         self.report.result["run"] = progress.decision["run"]
-        name, agent = self.task_vars["inventory_hostname"], Agent(self._send_or_retry_later)
+        name, agent = self.task_vars["inventory_hostname"], self.agent
+        self.link.has_answered = True
         if phase == "drop":
             drop_abandoned(name, progress, agent, self.report)
             return
@@ -88,23 +88,18 @@ class ActionModule(EtcdAction):
         results = {host: self.task_vars["hostvars"][host].get(name) for host in self.options["hosts"]}
         return {host: result for host, result in results.items() if result}
 
-    def _send_or_retry_later(self, module: str, request: dict[str, Any], repeatable: bool) -> Any:
-        # It answered the look, so a call without a reply is a lost one.
-        self._host_answered = True
-        return self._send(module, request, repeatable)
-
     def login_uid(self) -> int:
         with _as_transient():
-            return Transfer(self).login_uid()
+            return Transfer(self._connection).login_uid()
 
     def upload(self, local: str, remote: str) -> None:
         with _as_transient():
-            Transfer(self).upload(local, remote)
+            Transfer(self._connection).upload(local, remote)
 
     def send(self, source: BinaryIO, remote: str) -> None:
         with _as_transient():
-            Transfer(self).send(source, remote)
+            Transfer(self._connection).send(source, remote)
 
     def receive(self, remote: str, target: BinaryIO) -> None:
         with _as_transient():
-            Transfer(self).receive(remote, target)
+            Transfer(self._connection).receive(remote, target)

@@ -1,64 +1,77 @@
-"""The host end of a call from an action plugin, shared by the private modules."""
+"""The program that a host runs for each call. The rest of module_utils arrives with it, and stays in memory."""
 
 from __future__ import annotations
 
+import binascii
 import contextlib
+import importlib
 import json
 import os
+import sys
 import time
-from collections.abc import Callable
+import zlib
+from importlib.machinery import ModuleSpec
+from types import CodeType, ModuleType
 from typing import Any
 
-from ansible.module_utils.basic import AnsibleModule
-
-from ._errors import RemedyError, encode_error
-
-# A payload is started within moments of its arrival.
+# Printed as the call begins, and again after its reply.
+MARK = "<remedy.etcd>"
+FILE_NAME = "remedy-etcd-call"
+PACKAGE = "remedy_etcd"
+# A call that came in a file is started within moments of its arrival.
 _ABANDONED_AFTER = 60
 
 
-def serve(handle: Callable[..., Any]) -> None:
-    """Call `handle` with the request's fields, and return its value or its error."""
-    module: Any = AnsibleModule(  # type: ignore[no-untyped-call,unused-ignore]
-        argument_spec={"request": {"type": "str", "required": True, "no_log": True}}, supports_check_mode=True
-    )
-    # The request is masked as one string. Were the password masked by itself, the password "etcd" would
-    # garble every member's name. JSON text also keeps Ansible from reading anything in it as a template.
-    request = json.loads(module.params["request"])
-    envelope = request.pop("envelope")
-    os.environ.update(envelope["environment"])
-    if envelope["payload_folder"]:
-        _remove_payloads(envelope["payload_folder"].rstrip("/"))
+class _Sources:
+    """Imports from the texts that were sent, and so compiles only what the call needs."""
+
+    def __init__(self, texts: dict[str, str]) -> None:
+        self._texts = texts
+
+    def find_spec(self, name: str, _path: object = None, _target: object = None) -> ModuleSpec | None:
+        loader: Any = self
+        return ModuleSpec(name, loader, is_package=name not in self._texts) if name.startswith(PACKAGE) else None
+
+    def create_module(self, _spec: ModuleSpec) -> None:
+        return None
+
+    def get_code(self, name: str) -> CodeType:
+        return compile(source=self._texts.get(name, "").encode(), filename=name, mode="exec", dont_inherit=True)
+
+    def exec_module(self, module: ModuleType) -> None:
+        exec(self.get_code(module.__name__), vars(module))
+
+
+def serve(sources: bytes, call: bytes) -> None:
+    request = json.loads(binascii.a2b_base64(call))
+    if request["folder"]:
+        _remove_calls(request["folder"].rstrip("/"))
+    if sys.hexversion < 0x03090000:
+        sys.exit(f"it has Python {sys.version.split()[0]}")
+    print(MARK, flush=True)
+    os.environ.update(request["environment"])
+    sys.meta_path.insert(0, _Sources(json.loads(zlib.decompress(binascii.a2b_base64(sources)))))
+    errors = importlib.import_module(f"{PACKAGE}._errors")
+    function = getattr(importlib.import_module(f"{PACKAGE}.{request['module']}"), request["function"])
     try:
-        reply = {"value": handle(**request)}
-    except RemedyError as error:
-        reply = {"error": encode_error(error)}
+        reply = {"value": function(**request["arguments"])}
+    except errors.RemedyError as error:
+        reply = {"error": errors.encode_error(error)}
     except OSError as error:
         advice = " Use become." if isinstance(error, PermissionError) else ""
-        reply = {"error": encode_error(RemedyError(f"{error.filename or 'The host'}: {error.strerror}.{advice}"))}
-    module.exit_json(reply=json.dumps(reply))
+        failure = errors.RemedyError(f"{error.filename or 'The host'}: {error.strerror}.{advice}")
+        reply = {"error": errors.encode_error(failure)}
+    # The mark's first character is escaped, so that no text in the reply can end it.
+    print(MARK + json.dumps(reply).replace("<", "\\u003c") + MARK, flush=True)
 
 
-def _remove_payloads(ours: str) -> None:
-    """Without pipelining the request came in a file, which only a controller that stays alive removes."""
-    parent = os.path.dirname(ours)
+def _remove_calls(ours: str) -> None:
+    """A call's file can hold a password, and only a controller that stays alive would remove it."""
     with contextlib.suppress(OSError):
-        for folder in (os.path.join(parent, name) for name in os.listdir(parent) if name.startswith("ansible-tmp-")):
+        for folder in os.scandir(os.path.dirname(ours)):
             with contextlib.suppress(OSError):
-                for entry in os.scandir(folder):
-                    if entry.name.startswith("AnsiballZ__") and (folder == ours or _is_abandoned(entry, ours)):
-                        os.remove(entry)
-
-
-def _is_abandoned(payload: os.DirEntry[str], ours: str) -> bool:
-    status = os.lstat(os.path.dirname(payload))
-    if status.st_uid != os.stat(ours).st_uid or not payload.is_file(follow_symlinks=False):
-        return False
-    with open(payload, "rb") as file:
-        return time.time() - payload.stat().st_mtime > _ABANDONED_AFTER and b".remedy.etcd." in file.read(2**22)
-
-
-def serve_functions(*functions: Callable[..., Any]) -> None:
-    """Serve the one of these that the request names."""
-    by_name = {function.__name__: function for function in functions}
-    serve(lambda operation, arguments: by_name[operation](**arguments))
+                path = os.path.join(folder, FILE_NAME)
+                is_the_logins = folder.stat(follow_symlinks=False).st_uid == os.stat(ours).st_uid
+                is_abandoned = time.time() - os.lstat(path).st_mtime > _ABANDONED_AFTER
+                if folder.path == ours or (is_the_logins and is_abandoned and not folder.is_symlink()):
+                    os.remove(path)

@@ -1,4 +1,4 @@
-"""Marks the functions that the controller calls on a host. It names the function itself, so mypy checks the call."""
+"""Marks the calls to a host that may be sent twice."""
 
 from __future__ import annotations
 
@@ -6,16 +6,6 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-
-def served_by(module: str) -> Callable[[F], F]:
-    """Name the private module that serves this function. Arguments and result travel as JSON."""
-
-    def mark(function: F) -> F:
-        vars(function)["served_by"] = module
-        return function
-
-    return mark
 
 
 def repeatable(function: F) -> F:
@@ -26,7 +16,3 @@ def repeatable(function: F) -> F:
 
 def is_repeatable(function: Callable[..., Any]) -> bool:
     return "repeatable" in vars(function)
-
-
-def module_of(function: Callable[..., Any]) -> str:
-    return str(vars(function)["served_by"])

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import json
 import os
-from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import yaml
 from ansible.errors import AnsibleConnectionFailure
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..doc_fragments._connection import ModuleDocFragment
-from ..module_utils._errors import RemedyError, ReplyLostError, decode_error
+from ..module_utils._errors import RemedyError
 from ..module_utils._etcd.connection import CREDENTIALS, parse_endpoints
 from ..module_utils._quantities import parse_duration, parse_size
 from ._base.agent import Agent
@@ -26,11 +25,12 @@ from ._fleet.invocation import commands_of_this_run
 from ._kubernetes.api import Kube
 from ._kubernetes.node import Node
 from ._members.rolling import Pace
-from ._routes.discreet import DiscreetAction
 from ._routes.etcd import Etcd
 from ._routes.host import HostRoute
+from ._routes.link import Link
 from ._routes.pod import PodRoute
 
+_Base: Any = ActionBase
 _display: Any = Display
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
@@ -50,21 +50,7 @@ def argument_spec(documentation: str) -> dict[str, Any]:
     return convert({name: option for page in pages for name, option in page.get("options", {}).items()})
 
 
-def _before_the_reply(output: str) -> str:
-    """A reply that was cut off is not JSON, and can end in the middle of any file."""
-    return output.partition('{"')[0].strip()[-300:]
-
-
-def _first_call_failure(message: str, output: str) -> str:
-    """The last line of a traceback is its cause. An old Python fails on our syntax or our annotations."""
-    cause = (output or message).strip().splitlines()[-1]
-    return (
-        f"The collection's code did not run on this host ({cause}). It needs Python 3.9 or newer: if the host's "
-        "default is older, install a newer one and set ansible_python_interpreter to it."
-    )
-
-
-class EtcdAction(DiscreetAction):
+class EtcdAction(_Base):  # type: ignore[misc]
     documentation: ClassVar[str]
     # mutually_exclusive, required_one_of and the like.
     constraints: ClassVar[dict[str, Any]] = {}
@@ -78,8 +64,8 @@ class EtcdAction(DiscreetAction):
         self.task_vars = task_vars or {}
         self.report = Report(self._show, bool(self._task.check_mode))
         self._controller_pid = os.getppid()
-        self._host_answered = False
-        self._facts: dict[str, Any] = {}
+        delegate = self._task.delegate_to
+        self.link = Link(self, self.task_vars["ansible_delegated_vars"][delegate] if delegate else self.task_vars)
         try:
             self.options = self._validated_options()
             self.perform()
@@ -88,11 +74,7 @@ class EtcdAction(DiscreetAction):
         finally:
             with contextlib.suppress(AnsibleConnectionFailure):
                 self._remove_tmp_path(self._connection._shell.tmpdir)
-        extras = {
-            "warnings": self.report.warnings,
-            "diff": self._task.diff and self.report.diff,
-            "ansible_facts": self._facts,
-        }
+        extras = {"warnings": self.report.warnings, "diff": self._task.diff and self.report.diff}
         return {
             **result,
             "changed": self.report.changed,
@@ -147,28 +129,7 @@ class EtcdAction(DiscreetAction):
 
     @functools.cached_property
     def agent(self) -> Agent:
-        return Agent(self._send)
-
-    def _send(self, module: str, request: dict[str, Any], repeatable: bool) -> Any:
-        try:
-            with self._sent_once(repeatable):
-                outcome = self.call_module(module, request, self.task_vars)
-        except AnsibleConnectionFailure as error:
-            if not self._host_answered:
-                raise
-            raise ReplyLostError(f"the connection to the host was lost ({str(error).strip()[:200]})") from None
-        # Keep the discovered interpreter, or every later task would search again.
-        self._facts.update(outcome.get("ansible_facts", {}))
-        if "reply" not in outcome:
-            detail = _before_the_reply(str(outcome.get("module_stderr") or outcome.get("module_stdout") or ""))
-            if self._host_answered:
-                raise ReplyLostError(f"the call on the host ended without a reply ({detail or outcome.get('rc')})")
-            raise RemedyError(_first_call_failure(str(outcome.get("msg")), detail))
-        self._host_answered = True
-        reply = json.loads(outcome["reply"])
-        if "error" in reply:
-            raise decode_error(reply["error"])
-        return reply["value"]
+        return Agent(self.link.send)
 
     def _wants_pods(self, host: HostRoute) -> bool:
         """A kubeconfig beside other connection options, or on an etcd host, serves only the Kubernetes checks."""
@@ -177,19 +138,6 @@ class EtcdAction(DiscreetAction):
         if not self.options["kubeconfig"] or any(self.options[key] for key in ("endpoints", *CREDENTIALS)):
             return False
         return self.on_controller or not host.installations()
-
-    @contextlib.contextmanager
-    def _sent_once(self, repeatable: bool) -> Iterator[None]:
-        """Keep SSH from resending a call."""
-        resends = not repeatable and self._connection.transport == "ssh"
-        retries = resends and self._connection.get_option("reconnection_retries")
-        if retries:
-            self._connection.set_option("reconnection_retries", 0)
-        try:
-            yield
-        finally:
-            if retries:
-                self._connection.set_option("reconnection_retries", retries)
 
     def _validated_options(self) -> dict[str, Any]:
         refuse_misplaced(self._task.args)

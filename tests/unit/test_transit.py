@@ -1,6 +1,5 @@
 """Files in transit: sealed on the controller, moved in pieces, and swept from a host."""
 
-import contextlib
 import io
 import os
 import random
@@ -52,12 +51,14 @@ def transfer(has_pipelining=True):
         done = subprocess.run(["sh", "-c", f"echo Welcome; {command}"], input=in_data, capture_output=True, check=False)
         return done.returncode, done.stdout, done.stderr
 
-    connection = SimpleNamespace(transport="other", has_pipelining=has_pipelining)
+    connection = SimpleNamespace(
+        transport="other", has_pipelining=has_pipelining, _play_context=SimpleNamespace(no_log=False)
+    )
     if has_pipelining:
         connection.exec_command = exec_command
     else:
         connection.put_file = connection.fetch_file = shutil.copyfile
-    return Transfer(SimpleNamespace(_connection=connection, unlogged=contextlib.nullcontext))
+    return Transfer(connection)
 
 
 @pytest.mark.parametrize("size", [1, 4 * MIB, 16 * MIB + 1])

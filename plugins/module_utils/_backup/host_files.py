@@ -12,7 +12,7 @@ from .._errors import RemedyError
 from .._host.calls import unit_files
 from .._host.processes import find_processes
 from .._quantities import MIB, format_size
-from .._wire import repeatable, served_by
+from .._wire import repeatable
 
 APISERVER_FILE_FLAGS = (
     "encryption-provider-config",
@@ -26,7 +26,6 @@ APISERVER_FILE_FLAGS = (
 _MAX_SIZE = 256 * MIB
 
 
-@served_by("_backup")
 @repeatable
 def pack(target: str, patterns: list[str], units: list[str], etcd_servers: list[str]) -> dict[str, list[str]]:
     """`patterns` match files or folders. `etcd_servers` picks the running apiservers whose files are wanted."""

@@ -12,13 +12,12 @@ from typing import Any
 from .._etcd.client import key_hash
 from .._recovery import scratch
 from .._recovery.tools import member_tools
-from .._wire import repeatable, served_by
+from .._wire import repeatable
 
 # A background job's standard input is /dev/null. The second try is for a scratch etcd that was still dying.
 _WATCHER = 'exec 3<&0; (read -r _ <&3; rm -rf -- "$0" || { sleep 1; rm -rf -- "$0"; }) &'
 
 
-@served_by("_backup")
 @repeatable
 def etcd_version(programs: dict[str, Any]) -> str:
     """The version that a rehearsal would run. `programs` holds the arguments of `member_tools`."""
@@ -26,7 +25,6 @@ def etcd_version(programs: dict[str, Any]) -> str:
         return tools.version
 
 
-@served_by("_backup")
 @repeatable
 def rehearse(programs: dict[str, Any], snapshot: str, revision: int, timeout: float) -> dict[str, int]:
     with contextlib.ExitStack() as stack:

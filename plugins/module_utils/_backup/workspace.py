@@ -13,12 +13,11 @@ from typing import Any
 from .._errors import RemedyError
 from .._files import free_space
 from .._quantities import format_size
-from .._wire import repeatable, served_by
+from .._wire import repeatable
 
 _PREFIX = "remedy-etcd-backup-"
 
 
-@served_by("_backup")
 @repeatable
 def check_room(parent: str, needed: int) -> None:
     if not os.path.isdir(parent):
@@ -30,13 +29,11 @@ def check_room(parent: str, needed: int) -> None:
         )
 
 
-@served_by("_backup")
 @repeatable
 def create(parent: str, owner: str) -> str:
     return tempfile.mkdtemp(prefix=f"{_PREFIX}{owner}-", dir=parent)
 
 
-@served_by("_backup")
 @repeatable
 def folders(parents: list[str]) -> list[dict[str, Any]]:
     """This user's, each with its `path`, its `owner`, and the seconds for which it has been `idle`."""
@@ -49,7 +46,6 @@ def folders(parents: list[str]) -> list[dict[str, Any]]:
     return found
 
 
-@served_by("_backup")
 @repeatable
 def hand_over(path: str, user_id: int) -> None:
     """Let the connection's own user read one file: a transfer does not run under become."""
@@ -62,7 +58,6 @@ def hand_over(path: str, user_id: int) -> None:
     os.chmod(os.path.dirname(path), 0o711)
 
 
-@served_by("_backup")
 @repeatable
 def discard(folder: str) -> None:
     with contextlib.suppress(FileNotFoundError):

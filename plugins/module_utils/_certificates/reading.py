@@ -17,7 +17,7 @@ from .._etcd.connection import resolve
 from .._etcd.observe import in_background
 from .._files import MAX_TEXT_SIZE
 from .._quantities import format_size
-from .._wire import repeatable, served_by
+from .._wire import repeatable
 
 _PEM = re.compile(rb"-----BEGIN CERTIFICATE-----[\sA-Za-z0-9+/=]+-----END CERTIFICATE-----")
 _HANDSHAKE_RECORD, _CERTIFICATE_MESSAGE = 22, 11
@@ -38,7 +38,6 @@ class Reading(TypedDict):
     now: float
 
 
-@served_by("_certificates")
 @repeatable
 def read_certificates(paths: list[str], urls: list[str], access: dict[str, Any]) -> Reading:
     connection = resolve(access["options"], os.environ, access["discovered"] or {})

@@ -14,12 +14,11 @@ from .._files import make_folder, sync, write_atomically
 from .._host.processes import run
 from .._jobs.journal import STATE_FOLDER
 from .._jobs.runner import detached, host_lock
-from .._wire import repeatable, served_by
+from .._wire import repeatable
 
 _KUBEADM_FOLDERS = ("/usr/local/bin", "/usr/bin", "/opt/bin")
 
 
-@served_by("_certificates")
 @repeatable
 def check_renewal(folder: str) -> None:
     """`folder` is kubeadm's certificate directory."""
@@ -30,7 +29,6 @@ def check_renewal(folder: str) -> None:
         raise RemedyError(f"kubeadm cannot sign on this host: {key} is missing. Renew them where the CA's key is kept.")
 
 
-@served_by("_certificates")
 def renew(folder: str, files: dict[str, str], ask_cluster: bool) -> dict[str, Any]:
     """`files` maps kubeadm's name for each certificate to its path. Returns where the old files are kept."""
     check_renewal(folder)

@@ -11,13 +11,12 @@ from .._errors import RemedyError
 from .._jobs import journal
 from .._recovery.examine import copies_at, require_mounted
 from .._recovery.site import DONE, Site
-from .._wire import repeatable, served_by
+from .._wire import repeatable
 from .reading import read_data_dir, read_set_aside
 
 Json = dict[str, Any]
 
 
-@served_by("_copies")
 @repeatable
 def read_holding(member: Json, with_log: bool, every_row: bool) -> Json:
     """`member` holds the fields of HostMember. A log takes long to read, and a member that serves says where it is."""

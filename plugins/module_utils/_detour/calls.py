@@ -20,7 +20,7 @@ from .._etcd import on_host
 from .._etcd.observe import in_background
 from .._etcd.operations import Operations
 from .._jobs.runner import detached, host_lock
-from .._wire import repeatable, served_by
+from .._wire import repeatable
 from . import sockets
 from .apiserver import Apiserver, address_of
 from .descriptors import make_room
@@ -36,7 +36,6 @@ class DetourError(RemedyError):
     """The apiserver cannot be diverted, so no defrag was sent. The message is a clause about the member."""
 
 
-@served_by("_detour")
 @repeatable
 def check_detour(request: DetourRequest) -> int:
     """Refuse what cannot work, without any change. Returns the number of the apiserver's connections."""
@@ -60,7 +59,6 @@ def check_detour(request: DetourRequest) -> int:
         return connections
 
 
-@served_by("_detour")
 def defragment_on_detour(request: DetourRequest, defrag: dict[str, Any], access: dict[str, Any]) -> dict[str, Any]:
     """`defrag` holds the arguments of `Operations.defragment`. Adds `cut_short` and `is_back` to its result."""
 

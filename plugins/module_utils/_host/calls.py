@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 from .._files import free_space, read_exact
-from .._wire import repeatable, served_by
+from .._wire import repeatable
 from .processes import unit_properties
 
 
-@served_by("_host")
 @repeatable
 def free_spaces(paths: list[str]) -> list[int]:
     return [free_space(path) for path in paths]
 
 
-@served_by("_host")
 @repeatable
 def read_files(paths: list[str]) -> dict[str, str | None]:
     return {path: read_exact(path) for path in paths}
 
 
-@served_by("_host")
 @repeatable
 def unit_files(unit: str) -> list[str]:
     """A unit's file, then its drop-ins."""

@@ -13,7 +13,7 @@ import zlib
 from typing import Any
 
 from .._errors import RemedyError
-from .._wire import repeatable, served_by
+from .._wire import repeatable
 from .processes import run
 
 MAX_BYTES = 8 * 2**20
@@ -26,7 +26,6 @@ _LAST_LINES = 2000
 _MEMORY_KILL = re.compile(r"^.* Kill(?:ed)? process \d+.{0,20} \((?:etcd|k3s|k3s-server)\).*\n", re.MULTILINE)
 
 
-@served_by("_evidence")
 @repeatable
 def logs(members: list[dict[str, Any]], since: float) -> list[dict[str, Any]]:
     """`members` are discovery results. Beside a static pod, the control plane's logs are read too."""

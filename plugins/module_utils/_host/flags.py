@@ -11,7 +11,7 @@ from typing import TypedDict
 
 from .._errors import RemedyError
 from .._files import free_space
-from .._wire import repeatable, served_by
+from .._wire import repeatable
 from .processes import architecture_consent
 
 _TIMEOUT = 30.0
@@ -27,7 +27,6 @@ class Vetting(TypedDict):
     memory: int
 
 
-@served_by("_settings")
 @repeatable
 def vet_settings(pid: int, data_dir: str, values: dict[str, str | None]) -> Vetting:
     """With --version, etcd parses its flags and exits before it opens any file or port."""

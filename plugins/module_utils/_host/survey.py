@@ -11,7 +11,7 @@ from typing import Any
 
 from .._errors import RemedyError
 from .._jobs import journal
-from .._wire import repeatable, served_by
+from .._wire import repeatable
 from .k0s import k0s_folder
 from .processes import Process, find_processes, mounts, read_text, read_unit, shares_namespace, unit_names
 from .rancher import etcd_folder
@@ -24,7 +24,6 @@ _SERVER_VARIABLES = re.compile(r"ETCD_(?!.*(PASSWORD|TOKEN|SECRET))\w+")
 _CONTAINER_SCRIPT = re.compile(r"#!.*\b(docker|podman|nerdctl) run\b", re.DOTALL)
 
 
-@served_by("_host")
 @repeatable
 def survey() -> dict[str, Any]:
     servers = [process for process in find_processes("etcd") if not _is_proxy(process.argv)]

@@ -7,7 +7,7 @@ import json
 import re
 from typing import Any
 
-from .._wire import repeatable, served_by
+from .._wire import repeatable
 from .flags import run_program_of
 from .processes import variable_of
 
@@ -28,7 +28,6 @@ _LEFT_OUT = re.compile(
 )
 
 
-@served_by("_settings")
 @repeatable
 def complaint_about(pid: int, wanted: dict[str, Any], present: dict[str, Any], as_config: bool) -> str | None:
     """Why etcd would not start with the wanted settings. What it also says of the present ones is not their fault."""
@@ -42,7 +41,6 @@ def complaint_about(pid: int, wanted: dict[str, Any], present: dict[str, Any], a
     return found if found and found != complaint(present) else None
 
 
-@served_by("_settings")
 @repeatable
 def config_types(pid: int, places: dict[str, list[str]]) -> dict[str, str | None]:
     """The Go type of the key at each place in a config file, or None if this etcd drops that key in silence.

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypedDict
 
 from .._errors import RemedyError, ReplyLostError, decode_error, encode_error
-from .._wire import repeatable, served_by
+from .._wire import repeatable
 from . import journal
 from .restart import Restart
 from .turn import Turn, check_health, check_write, require_turn, require_turn_to_undo
@@ -36,14 +36,12 @@ class JobRequest(TypedDict):
     start_timeout: float
 
 
-@served_by("_host")
 @repeatable
 def check_job(job: JobRequest, access: dict[str, Any]) -> None:
     """Refuse what cannot work, without any change."""
     _checked(job, access)
 
 
-@served_by("_host")
 def restart(job: JobRequest, turn: Turn, access: dict[str, Any]) -> dict[str, Any]:
     """Returns the job's journal record."""
     path = journal.path_for(job["member"]["data_dir"])
@@ -59,7 +57,6 @@ def restart(job: JobRequest, turn: Turn, access: dict[str, Any]) -> dict[str, An
         return detached(lambda: work.perform(confirm_turn))
 
 
-@served_by("_host")
 @repeatable
 def was_killed(data_dir: str) -> bool:
     """Wait for a job that still runs, and say whether one is left unfinished."""
@@ -67,7 +64,6 @@ def was_killed(data_dir: str) -> bool:
         return journal.path_for(data_dir) in journal.unfinished()
 
 
-@served_by("_host")
 @repeatable
 def is_restarting() -> bool:
     """Whether a job runs on this host, or has only just ended."""
@@ -84,7 +80,6 @@ def is_restarting() -> bool:
         os.close(descriptor)
 
 
-@served_by("_host")
 @repeatable
 def recover_job(data_dir: str, access: dict[str, Any]) -> dict[str, Any] | None:
     """Wait for a running job, finish or undo a killed one, and return the last job's record."""

@@ -21,7 +21,7 @@ from .._host.processes import Process, find_processes, read_text
 from .._host.survey import MANIFESTS, kubernetes_files
 from .._jobs import journal
 from .._jobs.runner import detached, host_lock
-from .._wire import repeatable, served_by
+from .._wire import repeatable
 from .kubernetes import watched_folders
 
 _STEADY_WITH_PROBE, _STEADY_WITHOUT = 3.0, 10.0
@@ -29,7 +29,6 @@ _CRASHES = 3
 _RESTORE_TIMEOUT = 120.0
 
 
-@served_by("_node")
 @repeatable
 def read(path: str) -> dict[str, Any]:
     """The file's text, and what on this host runs from it."""
@@ -51,7 +50,6 @@ def read(path: str) -> dict[str, Any]:
     }
 
 
-@served_by("_node")
 def replace(job: dict[str, Any]) -> dict[str, Any]:
     """`job` holds id, path, before and after. To wait, also timeout, probe, and old and new signs of the process."""
     if "timeout" not in job:
@@ -63,7 +61,6 @@ def replace(job: dict[str, Any]) -> dict[str, Any]:
         return detached(lambda: _perform(job))
 
 
-@served_by("_node")
 @repeatable
 def recover_job(path: str) -> dict[str, Any]:
     """Wait for a running job, finish or undo a killed one, and return the last job's outcome."""
@@ -138,7 +135,6 @@ def _matching(signs: dict[str, Any]) -> list[Process]:
     return found
 
 
-@served_by("_node")
 @repeatable
 def probe_failure(probe: dict[str, Any] | None) -> str | None:
     """Ask as kubelet does, which does not verify the certificate either."""

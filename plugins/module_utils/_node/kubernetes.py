@@ -12,7 +12,7 @@ from typing import Any
 
 from .._host.processes import find_processes, read_text
 from .._host.survey import MANIFESTS
-from .._wire import repeatable, served_by
+from .._wire import repeatable
 
 _KUBECONFIGS = ("/etc/kubernetes/admin.conf", "/etc/rancher/k3s/k3s.yaml", "/etc/rancher/rke2/rke2.yaml")
 _KUBECTL_FOLDERS = ("/usr/local/bin", "/usr/bin", "/opt/bin", "/var/lib/rancher/rke2/bin")
@@ -20,7 +20,6 @@ _VERBS = {"GET": ["get"], "PUT": ["replace", "--validate=false", "--filename=-"]
 _TIMEOUT = 30
 
 
-@served_by("_node")
 @repeatable
 def describe() -> dict[str, Any]:
     folders = watched_folders() or [MANIFESTS]
@@ -41,7 +40,6 @@ def watched_folders() -> list[str]:
     return [os.path.realpath(folder) for folder in dict.fromkeys(folders)]
 
 
-@served_by("_node")
 @repeatable
 def kubectl(method: str, url: str, body: str | None) -> dict[str, str]:
     """One raw request. Its output, or else the error and the API's word for it."""

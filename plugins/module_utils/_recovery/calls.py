@@ -11,7 +11,7 @@ from .._errors import LoginFailedError, LoginNeededError, PermissionDeniedError,
 from .._etcd.http import authority_digest, check_files
 from .._jobs.runner import detached, host_lock
 from .._storage.calls import give_up_job
-from .._wire import repeatable, served_by
+from .._wire import repeatable
 from . import control_plane, steps
 from .examine import describe_site
 from .proof import Members
@@ -20,7 +20,6 @@ from .site import Site
 Json = dict[str, Any]
 
 
-@served_by("_recover")
 @repeatable
 def examine(site: Json, options: Json, peer_urls: list[str], election_seconds: float) -> Json:
     host = Site(site)
@@ -45,13 +44,11 @@ def client_urls_like(own: str, peer_urls: Iterable[str]) -> list[str]:
     return [f"{ours.scheme}://{urlsplit(url).netloc.rpartition(':')[0]}:{ours.port}" for url in peer_urls]
 
 
-@served_by("_recover")
 @repeatable
 def begin(site: Json, restore_id: str, last_restore: str | None, login_uid: int, owner: str) -> None:
     _as_job(site, lambda host: steps.begin(host, restore_id, last_restore, login_uid, owner))
 
 
-@served_by("_recover")
 @repeatable
 def hold(
     site: Json, restore_id: str, notes: Json, last_restore: str | None, options: Json, must_not_serve: list[str]
@@ -63,19 +60,16 @@ def hold(
     return data
 
 
-@served_by("_recover")
 @repeatable
 def extract(site: Json, restore_id: str, source: Json, timeout: float) -> Json:
     return dict(_as_job(site, lambda host: steps.extract(host, restore_id, source, timeout)))
 
 
-@served_by("_recover")
 @repeatable
 def stage(site: Json, plan: Json) -> str:
     return str(_as_job(site, lambda host: steps.stage(host, plan)))
 
 
-@served_by("_recover")
 @repeatable
 def switch(site: Json, plan: Json, options: Json, must_not_serve: list[str]) -> str | None:
     last_check = functools.partial(_require_no_quorum, site, options, must_not_serve)
@@ -83,7 +77,6 @@ def switch(site: Json, plan: Json, options: Json, must_not_serve: list[str]) -> 
     return old_data
 
 
-@served_by("_recover")
 @repeatable
 def prove(site: Json, options: Json, endpoints: list[str], timeout: float) -> Json:
     """Wait for the host's member. With `endpoints`, also check the whole cluster."""
@@ -106,7 +99,6 @@ def prove(site: Json, options: Json, endpoints: list[str], timeout: float) -> Js
         return members.prove(endpoints, host.restore["cluster_id"], host.restore["revision"], timeout)
 
 
-@served_by("_recover")
 @repeatable
 def revive_kubernetes(restart: bool, timeout: float) -> None:
     if restart:
@@ -114,13 +106,11 @@ def revive_kubernetes(restart: bool, timeout: float) -> None:
     control_plane.wait_for_apiserver(timeout)
 
 
-@served_by("_recover")
 @repeatable
 def finish(site: Json, restore_id: str) -> None:
     _as_job(site, lambda host: steps.finish(host, restore_id))
 
 
-@served_by("_recover")
 @repeatable
 def abandon(site: Json, restore_id: str) -> None:
     _as_job(site, lambda host: steps.abandon(host, restore_id))

@@ -6,7 +6,7 @@ import os
 import re
 
 from .._host.processes import find_processes, read_text
-from .._wire import repeatable, served_by
+from .._wire import repeatable
 
 # A host has no YAML parser. In YAML and in JSON, a key's name follows its provider's.
 _WORDS = re.compile(
@@ -14,7 +14,6 @@ _WORDS = re.compile(
 )
 
 
-@served_by("_recover")
 @repeatable
 def encryption_keys(path: str) -> list[str] | None:
     """Each as PROVIDER:NAME. `path` is as the apiserver sees it. None if the file is not found."""

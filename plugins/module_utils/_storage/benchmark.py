@@ -14,7 +14,7 @@ from .._errors import RemedyError
 from .._files import free_space
 from .._host.processes import find_processes, mounts
 from .._quantities import format_size
-from .._wire import repeatable, served_by
+from .._wire import repeatable
 from .layout import LOG_SEGMENT
 
 WRITE_SIZE = 2300
@@ -22,7 +22,6 @@ LIMIT_MS = 10.0
 ENOUGH_SAMPLES = 500
 
 
-@served_by("_host")
 @repeatable
 def benchmark(path: str, size: int, max_duration: float, check_mode: bool = False) -> dict[str, Any]:
     path = os.path.expanduser(path)

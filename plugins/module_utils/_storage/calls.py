@@ -14,12 +14,11 @@ from .._jobs.changes import CHANGES
 from .._jobs.rejoin import HELD
 from .._jobs.runner import host_lock
 from .._jobs.turn import Turn, require_turn
-from .._wire import repeatable, served_by
+from .._wire import repeatable
 from .assessment import Assessment, MoveOptions, describe
 from .data_dir_mount import DataDirMount
 
 
-@served_by("_host")
 @repeatable
 def plan_move(member: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
     if os.geteuid() != 0:
@@ -27,7 +26,6 @@ def plan_move(member: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]
     return Assessment(HostMember(**member), MoveOptions(**options)).as_plan()
 
 
-@served_by("_host")
 @repeatable
 def mend_units(data_dir: str, unit: str) -> None:
     with host_lock():
@@ -35,7 +33,6 @@ def mend_units(data_dir: str, unit: str) -> None:
         place.install(place.backing())
 
 
-@served_by("_host")
 @repeatable
 def give_up_job(data_dir: str) -> None:
     """A job whose member has lost its data since can never be put back, and would bar the rejoin for ever."""
@@ -52,7 +49,6 @@ def give_up_job(data_dir: str) -> None:
         journal.save({**record, "step": "done", "applied": False})
 
 
-@served_by("_host")
 @repeatable
 def hold_member(member: dict[str, Any], peers: list[str], turn: Turn, access: dict[str, Any]) -> None:
     """Stop it for good. Started empty once it has been removed, it could found a cluster of its own."""
@@ -62,13 +58,11 @@ def hold_member(member: dict[str, Any], peers: list[str], turn: Turn, access: di
         fence.hold(service_of(HostMember(**member)), confirm_turn, HELD, peers=peers)
 
 
-@served_by("_host")
 @repeatable
 def describe_storage(data_dir: str, unit: str) -> dict[str, Any]:
     return describe(DataDirMount(data_dir, unit))
 
 
-@served_by("_host")
 @repeatable
 def read_fence(data_dir: str, unit: str) -> dict[str, Any] | None:
     return DataDirMount(data_dir, unit).fence.read()

@@ -43,7 +43,7 @@ class Controller(Site):
 
 class TaskHost(Site):
     def __init__(self, action: Any) -> None:
-        self._action, self.transfer, self.is_controller = action, Transfer(action), action.on_controller
+        self._action, self.transfer, self.is_controller = action, Transfer(action._connection), action.on_controller
 
     def call(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         value: R = self._action.agent(function, *args, **kwargs)

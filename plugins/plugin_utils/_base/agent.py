@@ -6,15 +6,15 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ParamSpec, Protocol, TypeVar
 
-from ...module_utils._wire import is_repeatable, module_of
+from ...module_utils._wire import is_repeatable
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 
 class Transport(Protocol):
-    def __call__(self, module: str, request: dict[str, Any], repeatable: bool) -> Any:
-        """Run a private module on the task's host, and return its value or raise its error."""
+    def __call__(self, function: Callable[..., Any], arguments: dict[str, Any], repeatable: bool) -> Any:
+        """Run a function of module_utils on the task's host, and return its value or raise its error."""
 
 
 class Agent:
@@ -22,11 +22,11 @@ class Agent:
         self.send = send
 
     def __call__(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-        """Run a function that is marked `served_by` on the host, once."""
-        value: R = self.send(module_of(function), request_for(function, args, kwargs), is_repeatable(function))
+        """Run it once. Arguments and result travel as JSON."""
+        value: R = self.send(function, by_name(function, args, kwargs), is_repeatable(function))
         return value
 
 
-def request_for(function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+def by_name(function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
     names = [name for name in inspect.signature(function).parameters if name != "self"]
-    return {"operation": function.__name__, "arguments": {**dict(zip(names, args, strict=False)), **kwargs}}
+    return {**dict(zip(names, args, strict=False)), **kwargs}

@@ -6,11 +6,12 @@ from collections.abc import Callable
 from typing import Any, Concatenate
 
 from ...module_utils._errors import DiscoveryNeededError
+from ...module_utils._etcd import on_host
 from ...module_utils._etcd.operations import Operations
 from ...module_utils._host.calls import free_spaces
 from ...module_utils._host.survey import survey
 from ...module_utils._wire import is_repeatable
-from .._base.agent import Agent, P, R, request_for
+from .._base.agent import Agent, P, R, by_name
 from .._discovery import hosts
 from .._model.installation import Installation
 
@@ -32,9 +33,9 @@ class HostRoute:
         self.authority: str | None = None
 
     def call(self, operation: Callable[Concatenate[Operations, P], R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-        request = request_for(operation, args, kwargs) | self.access()
+        request = {"operation": operation.__name__, "arguments": by_name(operation, args, kwargs), **self.access()}
         try:
-            reply = self.agent.send("_etcd", request, is_repeatable(operation))
+            reply = self.agent.send(on_host.call, request, is_repeatable(operation))
         except DiscoveryNeededError as needed:
             self._survey = needed.result["survey"]
             self._discover(needed.result["endpoints"])

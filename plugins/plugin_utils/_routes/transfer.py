@@ -7,15 +7,53 @@ import os
 import shlex
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO, Any
 
+from ansible import constants
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.utils.display import Display
 
 from ...module_utils._quantities import MIB
 
 # Ansible holds a command's output in memory, and copies all of it for each read from the pipe.
 _MIB_RECEIVED, _MIB_SENT = 4, 16
+_REPLIES_SHOWN_FROM = 3
+_display: Any = Display
+_settings: Any = constants
+
+
+@contextlib.contextmanager
+def unlogged(connection: Any) -> Iterator[None]:
+    """Keep what the connection receives out of the output and the log file."""
+    shown = max(_display().verbosity, getattr(_display(), "log_verbosity", 0)) >= _REPLIES_SHOWN_FROM
+    context = connection._play_context
+    before = context.no_log, _settings.DEFAULT_DEBUG
+    # Only where it matters, since it also hides why a connection failed.
+    context.no_log, _settings.DEFAULT_DEBUG = context.no_log or shown, False
+    try:
+        yield
+    finally:
+        context.no_log, _settings.DEFAULT_DEBUG = before
+
+
+@contextlib.contextmanager
+def with_option(connection: Any, name: str, change: Callable[[Any], Any]) -> Iterator[None]:
+    """An option of SSH, changed for now."""
+    if connection.transport != "ssh":
+        yield
+        return
+    given = connection.get_option(name)
+    connection.set_option(name, change(given))
+    try:
+        yield
+    finally:
+        connection.set_option(name, given)
+
+
+def without_terminal(connection: Any) -> contextlib.AbstractContextManager[None]:
+    """One that the user's SSH options force would alter the bytes, and echo them."""
+    return with_option(connection, "ssh_extra_args", lambda given: f"{given or ''} -T")
 
 
 def path_to(file: IO[bytes]) -> str:
@@ -27,8 +65,8 @@ def path_to(file: IO[bytes]) -> str:
 class Transfer:
     """Failures are Ansible's own errors."""
 
-    def __init__(self, action: Any) -> None:
-        self._action, self._connection = action, action._connection
+    def __init__(self, connection: Any) -> None:
+        self._connection = connection
 
     def login_uid(self) -> int:
         words = self._run("id -u").split()
@@ -86,7 +124,7 @@ class Transfer:
 
     def _run(self, command: str, stdin: bytes | None = None) -> bytes:
         # Not Ansible's wrapper, which makes text of the output.
-        with self._action.unlogged(), self._without_terminal():
+        with unlogged(self._connection), without_terminal(self._connection):
             status, output, errors = self._connection.exec_command(
                 f"/bin/sh -c {shlex.quote(command)}", in_data=stdin, sudoable=False
             )
@@ -94,16 +132,3 @@ class Transfer:
             reason = (errors.decode(errors="replace").strip().splitlines() or [f"status {status}"])[0]
             raise AnsibleError(reason[:300])
         return bytes(output)
-
-    @contextlib.contextmanager
-    def _without_terminal(self) -> Iterator[None]:
-        """One that the user's SSH options force would alter the bytes, and echo them."""
-        if self._connection.transport != "ssh":
-            yield
-            return
-        given = self._connection.get_option("ssh_extra_args")
-        self._connection.set_option("ssh_extra_args", f"{given or ''} -T")
-        try:
-            yield
-        finally:
-            self._connection.set_option("ssh_extra_args", given)

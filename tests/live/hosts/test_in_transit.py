@@ -166,8 +166,8 @@ def test_an_encrypted_backup_with_only_a_kubeconfig(kubeadm_lab, identity, tmp_p
 def test_without_pipelining_a_request_stays_in_no_file(lab, disk, marked):
     """With the password in an option, and in the task's environment."""
     host, folder = lab["node1"], f"/home/{USER}/.ansible/tmp"
-    for name, content in {"ours": "ansible_collections.remedy.etcd.plugins", "theirs": "another collection"}.items():
-        host.write(f"{folder}/ansible-tmp-{name}/AnsiballZ__etcd.py", content)
+    for name, file in {"ours": "remedy-etcd-call", "theirs": "AnsiballZ__etcd.py"}.items():
+        host.write(f"{folder}/ansible-tmp-{name}/{file}", "a call that never began")
     host.run(f"touch -d '5 minutes ago' {folder}/*/*; chown -R {USER}: /home/{USER}/.ansible")
     files = {"ca_cert": "ca.pem", "client_cert": "admin-node1.pem", "client_key": "admin-node1-key.pem"}
     options = {name: f"{SSL}/{file}" for name, file in files.items()}
