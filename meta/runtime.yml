@@ -2,15 +2,6 @@
 requires_ansible: ">=2.16.0"
 action_groups:
   etcd:
-    - _alerts
-    - _backup_files
-    - _fail
-    - _locate
-    - _logs
-    - _rejoin
-    - _renew
-    - _restore
-    - _summary
     - backup
     - certificate_info
     - data_dir

@@ -7,9 +7,10 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1] / "plugins/plugin_utils"
 # A package imports only from rows below its own, so features do not import each other.
 ROWS = (
-    "_action",
+    "_run",
     "_diagnosis",
     "_backup _certificates _defrag _keyspace _leases _metrics _recovery _settings _status _storage _timing",
+    "_action",
     "_members",
     "_archive",
     "_routes",

@@ -29,4 +29,4 @@ class ActionModule(_Base):  # type: ignore[misc]
     _requires_connection = False
 
     def run(self, tmp: Any = None, task_vars: Any = None) -> dict[str, Any]:
-        raise _SummarisedError(self._task.args["msg"])
+        raise _SummarisedError(task_vars["_remedy_run"]["failures"][task_vars["inventory_hostname"]])

@@ -8,7 +8,6 @@ from ..module_utils._copies.copy import BACKUP, Copy
 from ..module_utils._errors import RemedyError
 from ..modules.backup import DOCUMENTATION
 from ..plugin_utils._action import EtcdAction
-from ..plugin_utils._archive.transit import Transit
 from ..plugin_utils._backup.host_files import HostFiles
 from ..plugin_utils._backup.retention import Retention
 from ..plugin_utils._backup.staging import TaskHost
@@ -31,7 +30,7 @@ class ActionModule(EtcdAction):
             rehearse=bool(given["rehearse"]),
             recipients=public_keys(given["recipients"] or []),
             staging_dir=given["staging_dir"],
-            host=self._task.delegate_to or self.task_vars["inventory_hostname"],
+            host=self.host,
             other_hosts={
                 entry["host"]: HostFiles(entry["archive"], entry["packed"], entry["unreadable"])
                 for entry in given["host_files"] or []
@@ -39,4 +38,4 @@ class ActionModule(EtcdAction):
             holders=[copy for copy in map(Copy.from_json, given["holders"] or []) if copy.kind != BACKUP],
             accept_history=posixpath.basename((given["accept_history"] or "").strip().rstrip("/")),
         )
-        BackupRun(self.etcd, TaskHost(self), Transit.of_this_run(self.task_vars), options).run()
+        BackupRun(self.etcd, TaskHost(self), self.transit, options).run()

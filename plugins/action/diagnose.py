@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import json
+from typing import Any
+
 from ..module_utils._errors import RemedyError
 from ..modules.diagnose import DOCUMENTATION
 from ..plugin_utils._action import EtcdAction
@@ -36,9 +39,12 @@ class ActionModule(EtcdAction):
         etcd = cluster = None
         if not given["paths"] or given["endpoints"] or given["kubeconfig"]:
             backups = list_backups(given["backup_dest"])
-            etcd, cluster = LiveLook(seen, limits, since).run(lambda: self.etcd, self.kube, sample, given["hosts"])
-            host = self._task.delegate_to or self.task_vars["inventory_hostname"]
-            note_copies(seen, given["hosts"] or [], host, etcd, cluster, backups)
+            live = LiveLook(seen, limits, since)
+            if self.hints.get("glance"):
+                etcd, cluster = live.glance(lambda: self.etcd)
+            else:
+                etcd, cluster = live.run(lambda: self.etcd, self.kube, sample, self._logs())
+            note_copies(seen, given["hosts"] or [], self.host, etcd, cluster, backups)
         # A cluster that has lost its data must not be told to take a backup.
         if given["backup_dest"] and not (seen.loss and seen.loss.of_the_cluster):
             note_last_backup(given["backup_dest"], seen, etcd, cluster)
@@ -49,6 +55,14 @@ class ActionModule(EtcdAction):
         self.report.result.update(result, summary=summary(result), report=written)
         if result["verdict"] == "unknown":
             self.report.warn_at_end(" ".join([result["headline"], *result["unknown"][:3]]))
+
+    def _logs(self) -> dict[str, Any]:
+        """Those that a role has read on each of the cluster's hosts."""
+        found = {}
+        for entry in (entry for entry in self.options["hosts"] or [] if entry.get("log")):
+            with self.transit.open(entry["log"]) as file:
+                found[entry["host"]] = json.load(file)
+        return found
 
     def _commands(self, live: bool) -> Commands:
         """Remedies reach the cluster the way this task did."""

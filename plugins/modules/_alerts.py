@@ -8,8 +8,6 @@ module: _alerts
 short_description: Private, matches the alerts of the rulebook to hosts
 author:
   - The remedy.etcd maintainers (!UNKNOWN)
-extends_documentation_fragment:
-  - remedy.etcd._connection
 description:
   - The rulebook's playbook calls this module. Its interface changes without notice.
 """

@@ -8,15 +8,8 @@ module: _fail
 short_description: Private, fails a host after the summary
 author:
   - The remedy.etcd maintainers (!UNKNOWN)
-extends_documentation_fragment:
-  - remedy.etcd._connection
 description:
   - The collection's roles call this module. Its interface changes without notice.
-options:
-  msg:
-    description: The reason.
-    type: str
-    required: true
 """
 
 EXAMPLES = r"""

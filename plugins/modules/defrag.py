@@ -62,9 +62,8 @@ options:
     elements: str
     version_added: 2.0.0
   settle:
-    description: The pause between members.
+    description: The pause between members. Without it, three times what the last member's defrag took, up to 30 s.
     type: str
-    default: 30s
   defrag_timeout:
     description: How long to wait for one member's reply. By default a minute, plus a second for every 5 MiB.
     type: str

@@ -75,7 +75,7 @@ class Run:
         return found[-1]
 
     def of(self, module):
-        """The results of the tasks that ran this module."""
+        """The results of the tasks, and of the roles' steps, that ran this module or function."""
         return [r for r in self.results if r.action.rpartition(".")[2] == module and r.status != "skipped"]
 
     def wait(self, timeout=800):

@@ -29,9 +29,8 @@ class Transit:
     @classmethod
     def of_this_run(cls, task_vars: Mapping[str, Any]) -> Transit:
         """A role's tasks share a key. Ansible removes its folder when the run ends."""
-        return cls(
-            vars(constants)["DEFAULT_LOCAL_TMP"], str(task_vars.get("_remedy_transit_key") or secrets.token_hex())
-        )
+        key = task_vars.get("_remedy_run", {}).get("key")
+        return cls(vars(constants)["DEFAULT_LOCAL_TMP"], str(key or secrets.token_hex()))
 
     def path_of(self, name: str) -> str:
         return os.path.join(self._folder, name)

@@ -7,7 +7,7 @@ import posixpath
 from ...module_utils._quantities import format_size
 from .._base.tables import table
 from .._fleet.places import member_id
-from .._model.outcome import APPLY_THE_PLAN, ClusterRun, Outcome, Result
+from .._model.outcome import APPLY_THE_PLAN, PLAN, ClusterRun, Outcome, Result
 from .._platforms.advice import makers_way
 from .._platforms.record import Task
 
@@ -68,7 +68,7 @@ def _gaps(run: ClusterRun, result: Result) -> list[str]:
     missed = [one["name"] or one["id"] for one in run.status.get("members", []) if one["id"] not in covered]
     if missed and 0 < len(result["files"]) < len(run.status["members"]):
         gaps.append(f"It may lack the keys and configuration of {', '.join(missed)}: no host of theirs answered.")
-    for host, fetched in run.by_host("_remedy_plan").items():
+    for host, fetched in run.by_host(PLAN).items():
         if "error" in fetched and result["taken"]:
             gaps.append(f"It lacks the keys and configuration of {host}: {fetched['error']}")
     return gaps

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from .._base.tables import table
-from .._model.outcome import APPLY_THE_PLAN, ClusterRun, Outcome, Result
+from .._model.outcome import APPLY_THE_PLAN, DONE, PLAN, ClusterRun, Outcome, Result
 from .model import CA, WARNING_DAYS, expiry_in_words, title_of
 
+LISTING = "listing"
 _ROTATE_CA = "A CA is not rotated from here. Plan that with the guide of the tool that installed the cluster."
 _RENEW_THE_REST = (
     "kube-apiserver's own certificate {}, and was left alone. On each control-plane node, run "
@@ -23,7 +24,7 @@ def outcome(run: ClusterRun) -> Outcome:
     unknown = [f"{host}: {line}." for host, listing in listings.items() for line in listing["unknown"]]
     problems = [f"{host}: The {_title(one)} {problem}." for host, one in found for problem in one["problems"]]
     host, nearest = min(found, key=lambda pair: pair[1]["not_after"])
-    work = dict(sorted(run.by_host("_remedy_plan" if run.check_mode else "_remedy_done").items()))
+    work = dict(sorted(run.by_host(PLAN if run.check_mode else DONE).items()))
     verdict = [
         _work_done(run, work),
         f"First to expire: the {_title(nearest)} on {host}, which {expiry_in_words(nearest['days_left'])}.",
@@ -44,8 +45,7 @@ def outcome(run: ClusterRun) -> Outcome:
 
 
 def _latest(run: ClusterRun) -> dict[str, Result]:
-    looks = {**run.by_host("_remedy_before"), **run.by_host("_remedy_after")}
-    return {host: look for host, look in sorted(looks.items()) if "certificates" in look}
+    return {host: look for host, look in sorted(run.by_host(LISTING).items()) if "certificates" in look}
 
 
 def _worth_a_row(certificates: list[Result]) -> list[Result]:

@@ -19,6 +19,7 @@ _SLOWEST_BYTES_PER_SECOND = 5 * MIB
 # Faster than etcd copies even in memory. A past defrag that beat it was of a smaller database.
 _FASTEST_BYTES_PER_SECOND = 250 * MIB
 _BRIEF_STALL = 1.0
+_PAUSE_PER_STALL, _SHORTEST_PAUSE, _LONGEST_PAUSE = 3, 0.5, 30.0
 _DISARM_BELOW = 0.95
 # A write that a leadership transfer drops waits out etcd's request timeout of 7 s or more, and then fails.
 _CHEAP_STALL = 0.5
@@ -145,3 +146,11 @@ def still_full(cluster: Cluster, size_at_alarm: int) -> list[Member]:
     return [
         member for member in cluster.members if member.db_size >= _DISARM_BELOW * (member.known_quota or size_at_alarm)
     ]
+
+
+def pause(asked_for: float | None, stall: float, cluster: Cluster) -> float:
+    """Clients catch up on what a stall has queued. Under NOSPACE a pause would only keep writes refused."""
+    if asked_for is not None:
+        return asked_for
+    seconds = min(_PAUSE_PER_STALL * stall, _LONGEST_PAUSE)
+    return 0 if cluster.alarmed("NOSPACE") or seconds < _SHORTEST_PAUSE else seconds

@@ -100,9 +100,9 @@ class Defrag(Rolling[Step]):
         self._just_defragmented = True
         return self._defragment(cluster, member)
 
-    def needs_pause(self, cluster: Cluster) -> bool:
+    def pause_after(self, cluster: Cluster) -> float:
         left = policy.due_members(cluster, self._options.criteria, self._ledger.finished)
-        return self._just_defragmented and bool(left)
+        return policy.pause(self.pace.settle, self._measured[-1][1], cluster) if self._just_defragmented and left else 0
 
     def conclude(self, cluster: Cluster) -> None:
         if not cluster.alarmed("NOSPACE"):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from .._defrag import outcome as defrag
-from .._leases.outcome import tuning_lines
+from .._leases.outcome import TUNING, tuning_lines
 from .._model.outcome import APPLY_THE_PLAN, ClusterRun, Outcome, Result
 from .._settings.outcome import raise_lines
 from . import outcome as diagnose
@@ -13,29 +13,28 @@ from .output.plan import plan as make_plan
 from .output.plan import remaining
 from .output.summary import short_summary
 
+TREATMENT, DEFRAG_ENDED = "treatment", "defrag ended"
+
 
 def plan_for(diagnosis: Result, variables: Result) -> Result:
-    """Empty if the diagnosis failed."""
-    if "findings" not in diagnosis:
-        return {}
     limit = variables.get("max_quota")
     return make_plan(diagnosis, variables["compact"], variables["tune_leases"], variables["allow_downtime"], limit)
 
 
 def outcome(run: ClusterRun) -> Outcome:
     diagnosis = diagnose.outcome(run, short_summary)
-    latest = run.by_host("remedy_diagnosis").get(run.coordinator, {})
-    plan = plan_for(run.by_host("_remedy_before").get(run.coordinator, latest), run.variables)
+    latest, plan = run.of_coordinator(diagnose.DIAGNOSIS), run.of_coordinator(TREATMENT)
+    reached_quota = bool(run.by_host(DEFRAG_ENDED))
     if not plan:
         return diagnosis
     work, failure = [], ""
-    if plan["leases"] and (leases := run.by_host("_remedy_leases").get(run.coordinator)):
+    if plan["leases"] and (leases := run.of_coordinator(TUNING)):
         work += tuning_lines(leases, run.check_mode)
     if plan["defrag"]:
-        defragged = defrag.outcome(_with_defrag_results(run))
+        defragged = defrag.outcome(replace(run, failures={}) if reached_quota else run)
         work += [defragged.verdict, *defragged.table]
         failure = defragged.failure
-    if plan["quota"] and _set_aside(run):
+    if reached_quota:
         work += raise_lines(run)
 
     treats = ", ".join(plan["treats"])
@@ -56,17 +55,5 @@ def outcome(run: ClusterRun) -> Outcome:
         needs_attention=diagnosis.needs_attention,
         failure=failure,
         severities=diagnosis.severities,
+        diagnoses=diagnosis.diagnoses,
     )
-
-
-def _set_aside(run: ClusterRun) -> dict[str, Result]:
-    """For each host, what the defrag had registered when the work on the quota began."""
-    return {host: kept["defrag"] for host, kept in run.by_host("_remedy_after").items() if "defrag" in kept}
-
-
-def _with_defrag_results(run: ClusterRun) -> ClusterRun:
-    def by_host(name: str) -> dict[str, Result]:
-        kept = {host: results.get(name) for host, results in _set_aside(run).items()}
-        return {host: result for host, result in kept.items() if result and not result.get("skipped")}
-
-    return replace(run, by_host=by_host, failed=False) if _set_aside(run) else run

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-# The result of the _locate module on one host.
+# A host's first look.
 Look = Mapping[str, Any]
 
 
@@ -30,8 +30,6 @@ def places(looks: Mapping[str, Look], names: Mapping[str, str]) -> dict[str, dic
                 "coordinator": coordinator,
                 "order": order,
                 "turn": order.index(host) if host in order else None,
-                "silent": [peer for peer in hosts if "error" in looks[peer]],
-                "discoveries": [looks[peer]["discovery"] for peer in order],
             }
     return result
 
@@ -137,7 +135,7 @@ def _home_of(host: str, groups: list[list[str]], looks: Mapping[str, Look], name
         elsewhere = {member_id(looks[peer]) for peer in hosts}
         vacant = {member["name"]: member["peer_urls"] for member in members if member["id"] not in elsewhere}
         # A member that a rejoin has removed is not listed, but its configuration names the others.
-        others = {url for peer, urls in look.get("peers", {}).items() if peer != _member_name(look) for url in urls}
+        others = {url for peer, urls in look.get("peers", {}).items() if peer != member_name(look) for url in urls}
         return (
             bool(name) and name == names.get(hosts[0]) and look.get("etcd_found", True),
             any(others.intersection(member["peer_urls"]) for member in members),
@@ -157,8 +155,8 @@ def _by_configuration(hosts: list[str], looks: Mapping[str, Look], names: Mappin
     def lists(host: str, other: str) -> bool:
         if names.get(host) and names.get(other) and looks[other].get("etcd_found", True):
             return names[host] == names[other] and looks[host].get("etcd_found", True)
-        peers = {name: urls for name, urls in looks[host].get("peers", {}).items() if name != _member_name(looks[host])}
-        if own := looks[other].get("peers", {}).get(_member_name(looks[other])):
+        peers = {name: urls for name, urls in looks[host].get("peers", {}).items() if name != member_name(looks[host])}
+        if own := looks[other].get("peers", {}).get(member_name(looks[other])):
             return any(set(own) & set(urls) for urls in peers.values())
         return _is_listed(other, looks[other], peers)
 
@@ -169,13 +167,13 @@ def _by_configuration(hosts: list[str], looks: Mapping[str, Look], names: Mappin
         groups = [*(group for group in groups if group not in linked), merged]
     result = []
     for group in groups:
-        members = [name for host in group if (name := _member_name(looks[host]))]
+        members = [name for host in group if (name := member_name(looks[host]))]
         are_clones = len(set(members)) < len(members)
         result += [[host] for host in group] if are_clones else [group]
     return [group for group in result if any(looks[host].get("etcd_found", True) for host in group)]
 
 
-def _member_name(look: Look) -> str | None:
+def member_name(look: Look) -> str | None:
     name: str | None = (look.get("discovery") or {}).get("member")
     return name
 
@@ -184,6 +182,6 @@ def _is_listed(host: str, look: Look, peers: Mapping[str, list[str]]) -> bool:
     """Whether one of these members has the host's name or address."""
     addresses = [f"//{address}:" for address in (host, look.get("address"), f"[{look.get('address')}]")]
     return any(
-        name in (host, _member_name(look)) or any(address in url for address in addresses for url in urls)
+        name in (host, member_name(look)) or any(address in url for address in addresses for url in urls)
         for name, urls in peers.items()
     )

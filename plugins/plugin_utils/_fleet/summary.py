@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
 from .._base.tables import some_of
 from .._copies.loss import loss_in
-from .._model.outcome import ClusterRun, Outcome, Result
-from . import state
+from .._model.outcome import SNAPSHOT, ClusterRun, Outcome, Result
+from .play import Play
 from .silence import step_for_silent_members
-from .state import HostVars, Place
 
 Tone = Literal["good", "attention", "failure", "plain"]
 
@@ -29,35 +27,13 @@ class Summary:
         self.lines += [(tone, line) for line in lines]
 
 
-def summarise(
-    places: Mapping[str, Place],
-    hostvars: HostVars,
-    play_hosts: Collection[str],
-    outcome_of: Callable[[ClusterRun], Outcome],
-    check_mode: bool,
-    tolerates_unreachable: bool,
-) -> Summary:
-    """`places` has every host that took part, with an empty place for a host of no cluster."""
-    summary = Summary()
-    looks = {host: hostvars[host]["_remedy_located"] for host in places}
-    without_etcd = [host for host, place in places.items() if not place and not looks[host].get("etcd_found", True)]
-    for place in (place for place in places.values() if place.get("coordinates")):
-        failures = state.failures(place, hostvars, play_hosts)
-        run = ClusterRun(
-            name=place["cluster"],
-            check_mode=check_mode,
-            variables=looks[place["coordinator"]]["variables"],
-            looks={host: looks[host] for host in [*place["order"], *place["hosts"]]},
-            coordinator=place["coordinator"],
-            failed=bool(failures),
-            by_host=functools.partial(state.by_host, place, hostvars),
-            hosts_without_etcd=without_etcd,
-            commands=state.commands_for(place, looks),
-        )
-        outcome = _without_work(run) if place["refusals"] else outcome_of(run)
+def summarise(play: Play) -> Summary:
+    summary, looks, without_etcd = Summary(), play.looks, play.without_etcd
+    for run in play.runs:
+        outcome, failures = play.operation.outcome(run) if run.has_begun else _without_work(run), dict(run.failures)
         if outcome.failure and not failures:
             failures = {run.coordinator: outcome.failure}
-        if not tolerates_unreachable:
+        if not play.operation.tolerates_unreachable(run.variables):
             failures |= {host: look["error"] for host, look in run.looks.items() if "host_unreachable" in look}
         if not failures and not outcome.verdict:
             failures = {run.coordinator: "The work left no result, so it is not known to be done."}
@@ -67,10 +43,11 @@ def summarise(
         summary.failures |= failures
         summary.clusters.append((run, outcome, not failures))
 
-    for host, place in places.items():
-        if not place and host not in without_etcd and "error" in looks[host]:
+    for host in play.strays:
+        if host not in without_etcd and "error" in looks[host]:
             summary.add("attention", f"Host {host}: {looks[host]['error']}")
-            summary.failures |= {} if tolerates_unreachable else {host: looks[host]["error"]}
+            if not play.operation.tolerates_unreachable(looks[host]["variables"]):
+                summary.failures[host] = looks[host]["error"]
     if without_etcd:
         summary.add("attention", f"Left out, since no etcd was found there: {some_of(without_etcd)}.")
     unknown = dict.fromkeys(warning for look in looks.values() for warning in look["unknown_variables"])
@@ -113,7 +90,7 @@ def _render(summary: Summary, run: ClusterRun, outcome: Outcome, failures: Mappi
     if verdicts and outcome.verdict:
         summary.add("plain", outcome.verdict)
     summary.add("plain", *outcome.table, *outcome.done)
-    for host, snapshot in run.by_host("_remedy_snapshot").items():
+    for host, snapshot in run.by_host(SNAPSHOT).items():
         summary.add("plain", *_snapshot_lines(host, snapshot, run.check_mode))
     for host, look in run.looks.items():
         if look.get("error") not in (None, *hosts_by_reason) and host not in outcome.mended_hosts:

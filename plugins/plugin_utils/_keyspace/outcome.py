@@ -7,14 +7,21 @@ from typing import cast
 from ...module_utils._keyspace.census import Keyspace, KeyUsage, Writers
 from ...module_utils._quantities import format_size
 from .._base.tables import table
-from .._model.outcome import ClusterRun, Outcome
+from .._model.outcome import DONE, ClusterRun, Outcome, Variables
 from .wording import total_bytes, what_fills
 
 
+def sources(variables: Variables) -> list[str | None]:
+    """None stands for the running cluster."""
+    return list(variables["paths"] or [""]) if "paths" in variables else [None]
+
+
 def outcome(run: ClusterRun) -> Outcome:
-    results = run.by_host("_remedy_keyspace").get(run.coordinator, {}).get("results", [])
-    read = {result["item"]: cast(Keyspace, result) for result in results if "groups" in result}
-    failure = " ".join(result["msg"] for result in results if "msg" in result)
+    results = run.of_coordinator(DONE).get("each", [])
+    read = {
+        path: cast(Keyspace, one) for path, one in zip(sources(run.variables), results, strict=False) if "groups" in one
+    }
+    failure = run.of_coordinator(DONE).get("msg", "")
     if len(results) == len(read) == 1:
         (keyspace,) = read.values()
         commands = [group["command"] for group in keyspace["groups"][:1] if group["command"]]

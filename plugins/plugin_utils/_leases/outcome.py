@@ -10,6 +10,7 @@ from .._model.outcome import APPLY_THE_PLAN, ClusterRun, Outcome, Result
 from .steps import why_left_alone
 from .timings import FIELDS
 
+TUNING = "tuning"
 _HOW_TO_APPLY = "To tune what this role can, add -e remedy_leases_apply=true. With --check, that shows the plan."
 _MOST_ROWS = 100
 _VERDICTS = {True: "AT RISK", None: "unknown", False: "safe"}
@@ -17,7 +18,7 @@ _SEEN = {"lease": "tuned, and seen in the lease", "process": "tuned, and healthy
 
 
 def outcome(run: ClusterRun) -> Outcome:
-    work = run.by_host("_remedy_leases").get(run.coordinator)
+    work = run.of_coordinator(TUNING)
     if not work:
         return Outcome()
     audit, steps, applying = work["audit"], work["steps"], run.variables["leases_apply"]

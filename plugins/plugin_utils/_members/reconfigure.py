@@ -44,15 +44,16 @@ class Reconfigure(MemberRestart):
     ) -> Job:
         # A probe that fails on the alarm would end a longer watch, and the setting would get the blame.
         is_doomed = installation.liveness_fails_under_nospace and cluster.alarmed("NOSPACE")
-        watch = LEAST_WATCH if is_doomed else max(self.pace.settle, LEAST_WATCH)
+        least = 0 if self.pace.is_proven else LEAST_WATCH
+        watch = least if is_doomed else max(self.pace.settle or 0, least)
         flags = {} if installation.config_file else dict(changes)
         options = {"files": files, "flags": flags, "watch_seconds": watch, "was_down": was_down}
-        announcement += f", then watching it for {format_duration(watch)}"
+        announcement += f", then watching it for {format_duration(watch)}" if watch else ""
         return Job("change_settings", options, announcement, watch + _WRITES)
 
-    def needs_pause(self, cluster: Cluster) -> bool:
+    def pause_after(self, cluster: Cluster) -> float:
         """The job's watch was the pause."""
-        return False
+        return 0
 
 
 @contextlib.contextmanager

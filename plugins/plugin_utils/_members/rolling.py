@@ -16,9 +16,11 @@ from .guard import Guard
 @dataclass(frozen=True)
 class Pace:
     wait_timeout: float
-    # The pause after a member is back.
-    settle: float = 0.0
+    # The pause after a member is back. None leaves it to the work.
+    settle: float | None = 0.0
     allow_downtime: bool = False
+    # Another member of the same version has stayed up with this change.
+    is_proven: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,8 +66,8 @@ class Rolling(abc.ABC, Generic[S]):
             while step:
                 self._require_redundancy(cluster)
                 cluster = self.act(cluster, step)
-                if self.pace.settle and self.needs_pause(cluster):
-                    self.guard.pause(cluster, self.pace.settle)
+                if pause := self.pause_after(cluster):
+                    self.guard.pause(cluster, pause)
                     cluster = self.guard.pass_gate()
                 step = self.plan(cluster)
             self.conclude(cluster)
@@ -89,8 +91,8 @@ class Rolling(abc.ABC, Generic[S]):
     def act(self, cluster: Cluster, step: S) -> Cluster:
         """Take the step, under the lock. Returns a look that shows the member back and has passed the gate."""
 
-    def needs_pause(self, cluster: Cluster) -> bool:
-        return True
+    def pause_after(self, cluster: Cluster) -> float:
+        return self.pace.settle or 0
 
     def while_locked(self, cluster: Cluster) -> contextlib.AbstractContextManager[None]:
         return contextlib.nullcontext()

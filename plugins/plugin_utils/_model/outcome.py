@@ -1,14 +1,19 @@
-"""What a role did on one cluster, and what it tells the user about that."""
+"""What an operation did on one cluster, and what it tells the user about that."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from .._base.commands import Commands
 
 Result = Mapping[str, Any]
+# A role's variables on one host: validated, and without `remedy_`.
+Variables = Mapping[str, Any]
+
+# The names of the results that most operations keep.
+PLAN, SNAPSHOT, DONE = "plan", "snapshot", "done"
 
 APPLY_THE_PLAN = "Run the same command without --check."
 
@@ -31,26 +36,35 @@ class Outcome:
     severities: Sequence[str] | None = None
     # And the days left of each certificate, if the work looked at them later than the first look did.
     certificate_days: Sequence[float] = ()
+    # The value of remedy_diagnosis, for each host that gets one.
+    diagnoses: Mapping[str, Result] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@dataclass
 class ClusterRun:
-    """What a role's `outcome` function is given."""
+    """One cluster in one run of an operation, so far."""
 
     name: str
     check_mode: bool
-    # The role's variables on the coordinator, validated, and without `remedy_`.
-    variables: Mapping[str, Any]
     # Each host's first look, in the order of their turns.
     looks: Mapping[str, Result]
+    # The host that does the work which concerns the whole cluster.
     coordinator: str
-    # Whether a task failed or refused, or a host dropped out. The renderer prints the reason.
-    failed: bool
-    # What each host registered under this name, where the task ran. A failed or refused one has `failed`.
-    by_host: Callable[[str], Mapping[str, Result]]
+    commands: Commands = Commands()  # noqa: RUF009
     # The play's hosts that have no etcd and that no cluster lists.
     hosts_without_etcd: Sequence[str] = ()
-    commands: Commands = Commands()  # noqa: RUF009
+    # The same of the whole play, and each of the inventory's hosts with its variables.
+    play_looks: Mapping[str, Result] = field(default_factory=dict)
+    places: Mapping[str, Result] = field(default_factory=dict)
+    inventory: Mapping[str, Result] = field(default_factory=dict)
+    # Under each name, the last result of each host. A failed or refused one has `failed`.
+    records: dict[str, dict[str, Result]] = field(default_factory=dict)
+    # For each host that has failed, refused or dropped out, the reason.
+    failures: dict[str, str] = field(default_factory=dict)
+    # To be shown before the next round.
+    announcements: list[str] = field(default_factory=list)
+    has_begun: bool = True
+    _leader: str | None = None
 
     @property
     def status(self) -> Result:
@@ -58,12 +72,41 @@ class ClusterRun:
         return self.looks[self.coordinator]
 
     @property
+    def variables(self) -> Variables:
+        return self.variables_of(self.coordinator)
+
+    @property
+    def hosts(self) -> list[str]:
+        """In the inventory's order."""
+        return [host for host in self.play_looks or self.looks if host in self.looks]
+
+    @property
+    def leader(self) -> str | None:
+        """Its name, as it was last seen."""
+        return self._leader or self.status.get("leader")
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.failures)
+
+    @property
     def plans(self) -> list[Result]:
-        return self.registered("_remedy_plan")
+        return list(self.by_host(PLAN).values())
 
     @property
     def results(self) -> list[Result]:
-        return self.registered("_remedy_done")
+        return list(self.by_host(DONE).values())
 
-    def registered(self, name: str) -> list[Result]:
-        return list(self.by_host(name).values())
+    def variables_of(self, host: str) -> Variables:
+        variables: Variables = self.looks[host]["variables"]
+        return variables
+
+    def by_host(self, record: str) -> Mapping[str, Result]:
+        return self.records.get(record, {})
+
+    def of_coordinator(self, record: str) -> Result:
+        return self.by_host(record).get(self.coordinator, {})
+
+    def note(self, record: str, results: Mapping[str, Result]) -> None:
+        self.records.setdefault(record, {}).update(results)
+        self._leader = next(filter(None, (one.get("leader_seen") for one in results.values())), self._leader)

@@ -10,10 +10,13 @@ from .._copies.loss import loss_in, table_of
 from .._copies.table import side_by_side, source_variables
 from .._fleet.status_lines import health_verdict, member_table
 from .._model.outcome import APPLY_THE_PLAN, ClusterRun, Outcome, Result
+from .rejoin_target import target_of
+
+AFTERWARDS = "afterwards"
 
 
 def outcome(run: ClusterRun) -> Outcome:
-    target = next(iter(run.registered("_remedy_target")), {})
+    target = target_of(run)
     if set(target.get("to_discard", [])) & set(run.looks) and (loss := loss_in(run.looks)):
         return _refused(run, table_of(run.looks), target["to_discard"], loss.next_step(run.commands), target["problem"])
     if not run.results:
@@ -38,7 +41,7 @@ def outcome(run: ClusterRun) -> Outcome:
     verdict = _removed(result, removing, run.check_mode) if removing else _rejoined(result, run.check_mode)
     # The first look is out of date once something has changed.
     changed = result.get("changed") and not run.check_mode
-    status = next(iter(run.registered("_remedy_after")), {}) if changed else run.status
+    status = next(iter(run.by_host(AFTERWARDS).values()), {}) if changed else run.status
     seen = bool(status.get("members"))
     kept = result.get("old_data")
     next_steps = [APPLY_THE_PLAN] if run.check_mode and result.get("changed") and not run.failed else []

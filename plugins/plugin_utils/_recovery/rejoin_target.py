@@ -8,12 +8,17 @@ from typing import Any
 from ...module_utils._errors import RemedyError
 from .._copies.holding import holdings_of
 from .._copies.loss import loss_in
-from .._fleet.state import Place
-from .._model.outcome import Result
+from .._model.outcome import ClusterRun, Result
+
+
+def target_of(run: ClusterRun) -> dict[str, Any]:
+    given = run.variables
+    discard = [name.strip() for name in given["discard_data_of"]]
+    return find_target(run.play_looks, run.places, given["replace_member"], given["remove_member"], discard)
 
 
 def find_target(
-    looks: Mapping[str, Result], places: Mapping[str, Place], replace: str, remove: str, discard: Sequence[str]
+    looks: Mapping[str, Result], places: Mapping[str, Result], replace: str, remove: str, discard: Sequence[str]
 ) -> dict[str, Any]:
     """The `host`, or else the `problem`; and under `looks`, the clusters that the play's hosts see."""
     try:
@@ -21,7 +26,7 @@ def find_target(
             raise RemedyError("Give remedy_replace_member or remedy_remove_member, not both.")
         coordinators = [host for host, place in places.items() if place.get("coordinates")]
         host = _host_to_remove_from(looks, coordinators, remove) if remove else _host_to_replace(looks, replace)
-        hosts = places[host].get("hosts", [host])
+        hosts = places.get(host, {}).get("hosts", [host])
         discarded = {one for one in hosts if {one, (looks[one].get("discovery") or {}).get("member")} & set(discard)}
         _require_the_real_data({one: looks[one] for one in hosts}, discarded)
     except RemedyError as error:

@@ -38,6 +38,7 @@ class Etcd:
     def __init__(self, route: Route, report: Report) -> None:
         self.route = route
         self.report = report
+        self.last_seen: Cluster | None = None
         self._known: list[str] = []
 
     def call(self, operation: Callable[Concatenate[Operations, P], R], /, *args: P.args, **kwargs: P.kwargs) -> R:
@@ -67,6 +68,7 @@ class Etcd:
         cluster = parse_cluster(self.route.call(Operations.observe, known=self._known))
         if all(member.problem_is_lasting for member in cluster.voters) and not cluster.alarms:
             raise RemedyError(cluster.voters[0].problem)
+        self.last_seen = cluster
         self._known = [member.endpoint for member in cluster.voters if member.endpoint]
         return self._with_configured_quotas(cluster) if self.route.name == "pod" else cluster
 

@@ -92,7 +92,7 @@ class Link:
         if self._pipes:
             with without_terminal(self._connection):
                 outcome = execute(command, program(None))
-            if self.has_answered or _agent.MARK in outcome["stdout"] or self._connection.transport != "ssh":
+            if _agent.MARK in outcome["stdout"] or self._connection.transport != "ssh":
                 return outcome
             # Nothing began, as where sudo wants a terminal.
             self._pipes = False

@@ -10,6 +10,7 @@ from .._base.tables import table
 from .._model.outcome import APPLY_THE_PLAN, ClusterRun, Outcome, Result
 from .values import in_words
 
+QUOTA_PLAN, QUOTA_RAISED = "quota plan", "quota raised"
 _RECORD_LATER = (
     "NOSPACE keeps kubeadm-config from being written, so an upgrade would undo this. Once the alarm is cleared, "
     "run the settings playbook with these settings."
@@ -25,10 +26,11 @@ def outcome(run: ClusterRun) -> Outcome:
 
 def raise_lines(run: ClusterRun) -> list[str]:
     """The quota's part of remediate's summary."""
-    if not run.plans and not run.failed:
+    plans, results = (list(run.by_host(record).values()) for record in (QUOTA_PLAN, QUOTA_RAISED))
+    if not plans and not run.failed:
         return [f"The quota {'would' if run.check_mode else 'did'} not need to be raised."]
-    found = describe(run.plans, run.results, run.check_mode, run.failed)
-    unrecorded = [_RECORD_LATER] if any(last.get("kubeadm_config_pending") for last in run.results[-1:]) else []
+    found = describe(plans, results, run.check_mode, run.failed)
+    unrecorded = [_RECORD_LATER] if any(last.get("kubeadm_config_pending") for last in results[-1:]) else []
     return [line for line in (found.verdict, *found.table, *found.done, *unrecorded) if line]
 
 

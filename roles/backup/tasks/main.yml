@@ -5,5 +5,3 @@
     rolespec_validate: false
   vars:
     _remedy_role: backup
-    _remedy_outcome: _backup.outcome
-    _remedy_reads_copies: true

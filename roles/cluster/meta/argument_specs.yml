@@ -52,9 +52,10 @@ argument_specs:
         type: str
         default: 10m
       remedy_settle:
-        description: The pause between members. For settings and timing, how long each must stay up; at least 10 s.
+        description:
+          - The pause between members, by default 30 s. A defrag's is by default scaled to the stall that it caused.
+          - For settings and timing, how long each member must stay up. The first is watched for at least 10 s.
         type: str
-        default: 30s
       remedy_allow_downtime:
         description: Consent to work on a cluster of one or two voters.
         type: bool

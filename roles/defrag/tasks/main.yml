@@ -5,5 +5,3 @@
     rolespec_validate: false
   vars:
     _remedy_role: defrag
-    _remedy_outcome: _defrag.outcome
-    _remedy_recovers: true

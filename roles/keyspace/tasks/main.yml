@@ -5,5 +5,3 @@
     rolespec_validate: false
   vars:
     _remedy_role: keyspace
-    _remedy_outcome: _keyspace.outcome
-    _remedy_looks_at: "{{ 'etcd' if remedy_paths | default(none) is none else 'files' }}"

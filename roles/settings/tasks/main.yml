@@ -5,6 +5,3 @@
     rolespec_validate: false
   vars:
     _remedy_role: settings
-    _remedy_outcome: _settings.outcome
-    _remedy_recovers: true
-    _remedy_per_member: true

@@ -17,9 +17,8 @@ class CallbackModule(CallbackBase):
         self._started = time.monotonic()
 
     def v2_runner_on_ok(self, result):
-        # The roles keep a module's refusal for the summary, with `failed_when: false`.
-        refused = result._task.action.startswith("remedy.etcd.") and {"failed_when_result", "msg"} <= {*result._result}
-        self._record(result, "failed" if refused else "ok")
+        # The roles keep a step's failure for the summary.
+        self._record(result, "failed" if result._result.get("has_failed") else "ok")
 
     def v2_runner_on_failed(self, result, ignore_errors=False):
         self._record(result, "failed")
@@ -33,7 +32,7 @@ class CallbackModule(CallbackBase):
     def _record(self, result, status):
         line = {
             "task": result._task.name,
-            "action": result._task.action,
+            "action": result._result.get("step", result._task.action),
             "host": result._host.name,
             "status": status,
             "seconds": time.monotonic() - self._started,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import json
 import zlib
 from typing import Any
 
@@ -24,11 +23,9 @@ class HostLook:
         # The members and control plane programs whose log has been read.
         self.logged: set[str] = set()
 
-    def take(self, gathered: list[dict[str, Any]]) -> None:
-        """The replies of the cluster's hosts, when a role has asked each."""
-        for entry in gathered:
-            logs = json.loads(entry.get("reply") or "{}").get("value", [])
-            self._seen.hosts |= {log["member"]: entry["host"] for log in logs}
+    def take(self, by_host: dict[str, list[dict[str, Any]]]) -> None:
+        for host, logs in by_host.items():
+            self._seen.hosts |= {log["member"]: host for log in logs}
             self._note_logs(logs)
 
     def ask(self, route: HostRoute, cluster: Cluster | None) -> None:

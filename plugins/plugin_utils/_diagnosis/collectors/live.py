@@ -33,16 +33,19 @@ class LiveLook:
         self._seen, self._limits, self._since = seen, limits, since
         seen.live = True
 
+    def glance(self, connect: Callable[[], Etcd]) -> tuple[Etcd | None, Cluster | None]:
+        etcd, cluster = self._first_look(connect)
+        if cluster:
+            self._note_members(cluster, _founders(cluster))
+            self._note_hidden(cluster.members)
+        self._seen.cannot_tell("Latencies, logs and certificates: they were not read while writes were refused.")
+        return etcd, cluster
+
     def run(
-        self, connect: Callable[[], Etcd], kube: Kube | None, sample: float, gathered: list[dict[str, Any]] | None
+        self, connect: Callable[[], Etcd], kube: Kube | None, sample: float, logs: dict[str, Any]
     ) -> tuple[Etcd | None, Cluster | None]:
-        """`gathered` holds the replies of the cluster's hosts when a role has asked each for its log."""
-        etcd = cluster = None
-        try:
-            etcd = connect()
-            cluster = etcd.look()
-        except RemedyError as error:
-            self._nobody_answers(error)
+        """`logs` has those of each of the cluster's hosts, when a role has read them."""
+        etcd, cluster = self._first_look(connect)
         if etcd and cluster:
             founders = _founders(cluster)
             self._sample(etcd, cluster, sample)
@@ -51,7 +54,7 @@ class LiveLook:
             # In one look alone, a hand-over can show two leaders too.
             self._note_members(cluster, founders & _founders(cluster))
         hosts = HostLook(self._seen, self._since)
-        hosts.take(gathered or [])
+        hosts.take(logs)
         self._note_hidden(cluster.members if cluster else ())
         if etcd and isinstance(etcd.route, HostRoute):
             hosts.ask(etcd.route, cluster)
@@ -73,6 +76,15 @@ class LiveLook:
             self._find_what_fills(etcd, cluster)
             self._find_the_diverged(etcd, cluster)
         return etcd, cluster
+
+    def _first_look(self, connect: Callable[[], Etcd]) -> tuple[Etcd | None, Cluster | None]:
+        etcd = None
+        try:
+            etcd = connect()
+            return etcd, etcd.look()
+        except RemedyError as error:
+            self._nobody_answers(error)
+        return etcd, None
 
     def _nobody_answers(self, error: RemedyError) -> None:
         """A cluster that is down is a finding. Options that cannot work are an error."""

@@ -12,7 +12,7 @@ from ..._copies.table import side_by_side, source_variables
 from ..._model.outcome import ClusterRun, Outcome
 from . import planning, survivors
 from .model import Host, Json, Plan
-from .progress import Progress
+from .progress import DROP, Progress
 
 _AGAIN = "Remove the cause and run the same command again."
 _OTHER_SOURCE = "If that survivor's data is damaged, name another in remedy_restore_survivor, or use a backup."
@@ -21,23 +21,23 @@ _CONSENTS = ("allow_rollback", "allow_other_cluster", "allow_unreadable_secrets"
 
 
 def outcome(run: ClusterRun) -> Outcome:
-    progress = Progress(run.by_host)
+    progress = Progress(run.records)
     decision = progress.decision
-    if "plan" not in decision and "error" not in decision:
+    if "plan" not in decision and "msg" not in decision:
         return Outcome()
     choices = [Copy.from_json(one) for one in decision.get("choices", [])]
     copies, facts = _copies_table(progress, choices), []
     if "plan" in decision:
         source = next(filter(None, progress.values("extract").values()), progress.plan.source)
         facts = _facts(progress, source)
-    if "error" in decision:
+    if "msg" in decision:
         steps = [
             f"To restore {copy.where}:\n{_command(run, progress, copy)}{' --check' * run.check_mode}"
             for copy in choices
         ]
         if not steps and decision.get("again"):
             steps = [f"To go ahead:\n{_command(run, progress)}"]
-        return Outcome(_state_after_refusal(progress), copies, facts, steps, failure=decision["error"])
+        return Outcome(_state_after_refusal(progress), copies, facts, steps, failure=decision["msg"])
     if run.check_mode:
         what = "finish the interrupted restore of" if decision["resumed"] else "restore"
         steps = [f"To go ahead:\n{_command(run, progress)}"]
@@ -118,9 +118,9 @@ def _success(run: ClusterRun, progress: Progress, source: Json, facts: list[str]
 
 
 def _state_after_refusal(progress: Progress) -> str:
-    if not (drops := progress.results("drop")):
+    if not (drops := progress.results(DROP)):
         return "Nothing was changed."
-    ends = [f"{host}: {result.get('error', 'undone').rstrip('.')}" for host, result in drops.items()]
+    ends = [f"{host}: {result.get('msg', 'undone').rstrip('.')}" for host, result in drops.items()]
     return f"No member's data was changed. An interrupted restore is no longer needed ({'; '.join(ends)})."
 
 
@@ -139,7 +139,7 @@ def _members(plan: Plan) -> str:
 
 def _left_out(progress: Progress) -> list[str]:
     plan = progress.plan
-    unreachable = [host for host, look in progress.looks.items() if look.get("unreachable_host")]
+    unreachable = [host for host, look in progress.looks.items() if look.get("host_unreachable")]
     if not (absent := list(dict.fromkeys([*plan.left_out, *unreachable]))):
         return []
     lines = [
@@ -148,9 +148,7 @@ def _left_out(progress: Progress) -> list[str]:
     ]
     failed = {**progress.asked_outside, **{host: progress.looks[host] for host in unreachable}}
     lines += [
-        f"{host} cannot be reached: {look['error'].splitlines()[-1]}"
-        for host, look in failed.items()
-        if "error" in look
+        f"{host} cannot be reached: {look['msg'].splitlines()[-1]}" for host, look in failed.items() if "msg" in look
     ]
     if plan.left_out_can_elect:
         lines.append(
@@ -175,7 +173,7 @@ def _copies_table(progress: Progress, choices: list[Copy]) -> list[str]:
 
 
 def _absence(look: Mapping[str, Any]) -> str:
-    return "UNREACHABLE" if look.get("unreachable_host") else "refused" if "error" in look else "no etcd"
+    return "UNREACHABLE" if look.get("host_unreachable") else "refused" if "msg" in look else "no etcd"
 
 
 def _state(host: Host, progress: Progress) -> str:

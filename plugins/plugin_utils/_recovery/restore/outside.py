@@ -9,9 +9,9 @@ from .model import Host
 
 
 def hosts_to_ask(
-    reached: Sequence[Host], in_play: Sequence[str], inventory: Mapping[str, Mapping[str, Any]], group: Sequence[str]
+    reached: Sequence[Host], in_play: Sequence[str], inventory: Mapping[str, Mapping[str, Any]]
 ) -> list[str]:
-    """`inventory` has each host's variables, and `group` the hosts of the group etcd."""
+    """`inventory` has each host's variables."""
     peers = {tuple(urls): name for host in reached for name, urls in host.configured.items()}
     peers |= {tuple(member["peer_urls"]): member["name"] for host in reached for member in host.members}
     own = {url for host in reached for url in host.peer_urls}
@@ -28,7 +28,8 @@ def hosts_to_ask(
     hosts = [host for matches in found.values() for host in matches]
     if 2 * len(missing) > len(peers) and not all(found.values()):
         # They could have quorum, and the inventory does not say which hosts they are.
-        cluster = inventory[reached[0].host].get("remedy_cluster")
+        first = inventory[reached[0].host]
+        cluster, group = first.get("remedy_cluster"), first["groups"].get("etcd", [])
         hosts += [host for host in group if inventory[host].get("remedy_cluster") == cluster]
     return [host for host in dict.fromkeys(hosts) if host not in in_play]
 

@@ -2,15 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from ..._copies.table import SURVIVORS
+from ..._model.outcome import PLAN, Result
 from . import outside
 from .model import Host, Json, Plan
 
-# A phase ends on every host before the next begins. Until `switch`, no member's data is touched.
+# Each host's result of each phase.
+Records = Mapping[str, Mapping[str, Result]]
+
+LOOK, OUTSIDE, OUTSIDE_AGAIN, DROP = "member", "outside", "outside again", "drop"
+# Until `switch`, no member's data is touched.
+PHASES = {
+    "stop_first": "Stop every member, so that no log grows",
+    "extract": "Make a snapshot of the newest survivor",
+    "stage": "Make each member's new data",
+    "stop": "Stop every member",
+    "switch": "Start every member on its new data",
+    "prove": "Check the new cluster",
+    "finish": "Finish, or put the members back",
+}
 FROM_FILE = ("stage", "stop", "switch", "prove", "finish")
 FROM_SURVIVORS = ("stop_first", "extract", "stage", "switch", "prove", "finish")
 RESUMED = ("switch", "prove", "finish")
@@ -21,19 +35,16 @@ def phases_of(plan: Plan, resumed: bool) -> tuple[str, ...]:
 
 
 class Progress:
-    def __init__(self, registered: Callable[[str], Mapping[str, Mapping[str, Any]]]) -> None:
-        """`registered` gives each host's value of a variable."""
-        self._registered = registered
-        self.looks = registered("_remedy_restore_look")
+    def __init__(self, records: Records) -> None:
+        self._records = records
+        self.looks, self.asked_outside = self.results(LOOK), self.results(OUTSIDE)
         self.reached = _hosts_in(self.looks)
-        self.asked_outside = _by_item(registered("_remedy_restore_outside"))
         self.outside = outside.of_this_cluster(_hosts_in(self.asked_outside), self.reached)
 
     @property
     def outside_now(self) -> list[Host]:
         """As they were found just before the switch."""
-        asked = _hosts_in(_by_item(self._registered("_remedy_restore_outside_again")))
-        return outside.of_this_cluster(asked, self.reached)
+        return outside.of_this_cluster(_hosts_in(self.results(OUTSIDE_AGAIN)), self.reached)
 
     @property
     def encryption_keys(self) -> dict[str, list[str]]:
@@ -48,8 +59,7 @@ class Progress:
 
     @property
     def decision(self) -> Mapping[str, Any]:
-        """The result of the phase `plan`, which is the same on every host."""
-        return next(iter(self._registered("_remedy_plan").values()), {})
+        return next(iter(self.results(PLAN).values()), {})
 
     @property
     def plan(self) -> Plan:
@@ -60,10 +70,8 @@ class Progress:
         """Those that take part."""
         return [host for host in self.reached if host.host in self.decision["hosts"]]
 
-    def results(self, phase: str) -> dict[str, Mapping[str, Any]]:
-        """A variable outlives a run, so each result names the run that it belongs to."""
-        registered = self._registered(f"_remedy_restore_{phase}")
-        return {host: result for host, result in registered.items() if result.get("run") == self.decision.get("run")}
+    def results(self, phase: str) -> Mapping[str, Result]:
+        return self._records.get(phase, {})
 
     def values(self, phase: str) -> Json:
         return {host: result["value"] for host, result in self.results(phase).items() if "value" in result}
@@ -80,7 +88,7 @@ class Progress:
             reasons: dict[str, list[str]] = {}
             for host in self.hosts:
                 if "value" not in (result := results.get(host.host, {})):
-                    reasons.setdefault(result.get("error", "It dropped out of the play."), []).append(host.host)
+                    reasons.setdefault(result.get("msg", "It did not come this far."), []).append(host.host)
             if reasons:
                 return phase, " ".join(f"{', '.join(hosts)}: {reason}" for reason, hosts in reasons.items())
             if phase == "stage" and len(set(self.values(phase).values())) > 1:
@@ -98,8 +106,3 @@ class Progress:
 def _hosts_in(looks: Mapping[str, Mapping[str, Any]]) -> list[Host]:
     members = {host: look.get("value", {}).get("member") for host, look in looks.items()}
     return [Host(**{**member, "host": host}) for host, member in members.items() if member]
-
-
-def _by_item(registered: Mapping[str, Mapping[str, Any]]) -> dict[str, Mapping[str, Any]]:
-    """A loop that ran once, and is registered on every host."""
-    return {result["item"]: result for result in next(iter(registered.values()), {}).get("results", [])}

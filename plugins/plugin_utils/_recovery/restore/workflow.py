@@ -1,4 +1,4 @@
-"""A restore, phase by phase. The role runs each phase as one task, on all hosts at once."""
+"""A restore's plan, and one host's part of each phase."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ import time
 import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
-from typing import Any, BinaryIO, Protocol
+from typing import Any
+
+from ansible.errors import AnsibleError
 
 from ....module_utils._errors import RemedyError, TransientError
 from ....module_utils._quantities import MIB, format_size
@@ -19,6 +21,7 @@ from ..._base.agent import Agent, P, R
 from ..._base.report import Report
 from ..._base.retry import retrying
 from ..._copies.table import SURVIVORS
+from ..._routes.transfer import Transfer
 from . import gate, planning, stored, survivors
 from .look import PROBE_TIMEOUT
 from .model import Host, Json, RestoreOptions
@@ -29,24 +32,11 @@ _SLOWEST_START = 10 * MIB
 _SURVIVOR = "survivor"
 
 
-class Transfer(Protocol):
-    """Moves a file in constant memory, as the login user."""
-
-    def login_uid(self) -> int: ...
-
-    def upload(self, local: str, remote: str) -> None: ...
-
-    def send(self, source: BinaryIO, remote: str) -> None: ...
-
-    def receive(self, remote: str, target: BinaryIO) -> None: ...
-
-
 def decide(progress: Progress, options: RestoreOptions, report: Report, transit: Transit) -> None:
     """The gate and the plan. What is known by the time of a refusal stays in the result, for the summary."""
     result, hosts = report.result, progress.reached
-    result["run"] = uuid.uuid4().hex[:12]
-    errors = [(host, look["error"]) for host, look in progress.looks.items() if "error" in look]
-    if blocking := [(host, error) for host, error in errors if not progress.looks[host].get("unreachable_host")]:
+    errors = [(host, look["msg"]) for host, look in progress.looks.items() if "msg" in look]
+    if blocking := [(host, error) for host, error in errors if not progress.looks[host].get("host_unreachable")]:
         raise RemedyError("{}: {}".format(*blocking[0]))
     gate.require_one_cluster(hosts)
     # Dropped if this run is refused, since no other would release their fences and remove their snapshots.
@@ -63,7 +53,7 @@ def decide(progress: Progress, options: RestoreOptions, report: Report, transit:
             transit.require_room(source.size)
         else:
             source = stored.open_source(options, hosts, transit, report)
-        plan = planning.new_plan(result["run"], options, hosts, source, time.time(), progress.outside)
+        plan = planning.new_plan(uuid.uuid4().hex[:12], options, hosts, source, time.time(), progress.outside)
         gate.require_no_quorum_outside(progress.outside, options, plan.left_out_can_elect)
     result.update(plan=asdict(plan), resumed=bool(resumable), hosts=[host.host for host in hosts])
     if not resumable:
@@ -115,11 +105,9 @@ class HostPhases:
             "stop": self._stop,
             "switch": self._switch,
             "prove": self._prove,
+            "finish": self._finish,
         }
-        if phase == "finish":
-            self._report.result["value"] = self._finish()
-        elif self._site and not self._progress.failure(before=phase):
-            self._report.result["value"] = work[phase]()
+        self._report.result["value"] = work[phase]()
 
     def _stop_first(self) -> Json | None:
         """Only once all have stopped is it certain whose log is the newest."""
@@ -136,7 +124,7 @@ class HostPhases:
         snapshot = self._call(calls.extract, self._site, self._plan.id, asdict(source), self._wait_timeout)
         if len(self._hosts) > 1:
             self._report.progress(f"fetching {format_size(snapshot['size'])} for the other hosts")
-            self._retrying(self._fetch_survivor)
+            self._transferring(self._fetch_survivor)
         return asdict(source) | {key: snapshot[key] for key in ("revision", "size", "alarms")}
 
     def _stage(self) -> str:
@@ -146,7 +134,7 @@ class HostPhases:
         if source["host"] != self._name:
             self._report.progress(f"receiving {format_size(source['size'])}")
             local = self._transit.path_of(_SURVIVOR) if source["host"] else source["path"]
-            self._retrying(lambda: self._deliver(local))
+            self._transferring(lambda: self._deliver(local))
         self._report.progress("making the new data beside the old")
         return self._call(calls.stage, self._site, asdict(self._plan) | {"source": source})
 
@@ -222,7 +210,7 @@ class HostPhases:
         self._report.progress("preparing")
         self._report.changed = True
         # Each phase has a worker of its own. Their parent is the run.
-        login_uid, owner = self._retrying(self._transfer.login_uid), owners.of_process(os.getppid())
+        login_uid, owner = self._transferring(self._transfer.login_uid), owners.of_process(os.getppid())
         self._call(calls.begin, self._site, self._plan.id, self._last_restore, login_uid, owner)
 
     @property
@@ -244,6 +232,17 @@ class HostPhases:
 
     def _call(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         return self._retrying(lambda: self._agent(function, *args, **kwargs))
+
+    def _transferring(self, work: Callable[[], R]) -> R:
+        def attempt() -> R:
+            try:
+                return work()
+            except AnsibleError as error:
+                raise TransientError(f"The connection to the host failed ({str(error).strip()[:200]}).") from None
+            except OSError as error:
+                raise RemedyError(f"The snapshot cannot be passed on by the controller: {error.strerror}.") from None
+
+        return self._retrying(attempt)
 
     def _retrying(self, work: Callable[[], R]) -> R:
         """The timeout counts from the first failure, since a step can take longer than that."""

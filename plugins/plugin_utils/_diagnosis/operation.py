@@ -1,0 +1,87 @@
+"""The diagnose role: each host's recent log, and then one diagnosis for the cluster."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import re
+from dataclasses import replace
+
+from ansible.errors import AnsibleConnectionFailure
+
+from ...module_utils._errors import RemedyError
+from ...module_utils._host.evidence import logs
+from ...module_utils._quantities import parse_duration
+from .._action import EtcdAction
+from .._fleet.work import Operation, Round, Step, Work, call, module
+from .._model.outcome import ClusterRun, Result, Variables
+from .outcome import DIAGNOSIS, outcome
+
+_OF_COPIES = ("holding", "backups", "left_behind", "host_unreachable")
+
+
+def work(run: ClusterRun, role: str = "diagnose", before: Result | None = None) -> Work:
+    readers = {
+        host: call(read_log, look["discovery"], run.variables_of(host)["since"])
+        for host, look in run.looks.items()
+        if len(run.looks) > 1 and look.get("discovery")
+    }
+    read = yield Round("Read each member's recent log", readers, "logs", may_fail=True)
+    folder, stem = run.variables["report_dir"], re.sub(r"[^\w.-]", "_", f"{role}-{run.name}")
+    report = [f"{folder}/{stem}.{suffix}" for suffix in ("html", "json")] if folder else []
+    yield Round("Diagnose", {run.coordinator: _diagnose(run, read, report=report, before=before)}, DIAGNOSIS)
+
+
+def glance(run: ClusterRun) -> Round:
+    """Sizes, alarms and copies alone, where every second counts."""
+    return Round("Diagnose", {run.coordinator: replace(_diagnose(run, {}), hints={"glance": True})}, DIAGNOSIS)
+
+
+def _diagnose(run: ClusterRun, read: Result, **options: object) -> Step:
+    given = run.variables
+    hosts = [
+        {
+            "host": host,
+            "log": read.get(host, {}).get("log"),
+            "look": {key: value for key, value in run.looks[host].items() if key in _OF_COPIES},
+        }
+        for host in run.hosts
+    ]
+    # What the defrag role would skip is not called fragmented.
+    limits = {"unused_percent": given["min_unused_percent"], "min_db_size": given["min_db_size"]}
+    return module(
+        "diagnose",
+        paths=given.get("paths"),
+        sample=given["sample"],
+        since=given["since"],
+        backup_dest=given.get("backup_dest"),
+        rules=given["diagnose_rules"],
+        thresholds=limits | given["thresholds"],
+        hosts=None if _reads_files(given) else hosts,
+        **options,
+    )
+
+
+def read_log(task: EtcdAction, member: Result, since: str) -> None:
+    """It can hold secrets, so it is in no result. One that cannot be read is listed as unknown."""
+    with contextlib.suppress(RemedyError, AnsibleConnectionFailure):
+        found = task.agent(logs, [dict(member)], parse_duration(since, "remedy_since"))
+        with task.transit.create() as file:
+            file.write(json.dumps(found).encode())
+        task.report.result["log"] = file.name
+
+
+def _reads_files(given: Variables) -> bool:
+    return "paths" in given and not (given.get("endpoints") or given.get("kubeconfig"))
+
+
+OPERATION = Operation(
+    "diagnose",
+    work,
+    outcome,
+    uses=("defrag",),
+    modules=("diagnose",),
+    reads_files=_reads_files,
+    expects_outage=True,
+    reads_copies=True,
+)

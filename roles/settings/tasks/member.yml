@@ -1,4 +1,0 @@
----
-- name: Change the settings
-  remedy.etcd.settings:
-  register: _remedy_done

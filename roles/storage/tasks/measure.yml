@@ -1,4 +1,0 @@
----
-- name: Measure the disk
-  remedy.etcd.disk_benchmark:
-  register: _remedy_done

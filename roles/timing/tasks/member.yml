@@ -1,4 +1,0 @@
----
-- name: Set the timing
-  remedy.etcd.timing:
-  register: _remedy_done
