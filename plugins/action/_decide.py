@@ -69,8 +69,8 @@ def _result_of(host: str, last: Mapping[str, Any], task_vars: Mapping[str, Any])
         result = task_vars["hostvars"][host]["_remedy_step"]
     if result.get("round") == last["round"]:
         return _plain(result) | {"failed": result["has_failed"]}
-    gone = f"The host {host} dropped out of the play, so the work stopped. Run this again once it is back."
-    return {"changed": False, "failed": True, "msg": (result.get("failed") and result.get("msg")) or gone}
+    # Ansible failed the task before the step began, or did not run it.
+    return {"changed": False, "failed": True, "msg": result.get("msg", "")} if result.get("failed") else {}
 
 
 def _next_round(play: Play, history: list[Any], key: str) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from typing import Any
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 
 from ..plugin_utils._action import EtcdAction
+from ..plugin_utils._fleet.play import dropped_out
 from ..plugin_utils._fleet.work import Step
 from ..plugin_utils._run.loading import action_of, function_of, operation_of
 from ..plugin_utils._run.look import first_look
@@ -42,7 +43,7 @@ class ActionModule(EtcdAction):
                     action.accept_connection_variables()
                     function_of(step.name)(action, *step.arguments["args"], **step.arguments["kwargs"])
             except AnsibleConnectionFailure as error:
-                reason = f"The host {action.host} is unreachable, so the work stopped: {str(error).strip()}"
+                reason = f"{dropped_out(action.host)['msg']}\n{str(error).strip()}"
                 action.report.result.update(failed=True, msg=reason, host_unreachable=True)
             except AnsibleError as error:
                 action.report.result.update(failed=True, msg=f"Ansible cannot run a command on {action.host}: {error}")

@@ -23,6 +23,16 @@ def step(module, args=None, **keywords):
     return {module if "." in module else f"remedy.etcd.{module}": args or {}, **keywords}
 
 
+def private_step(function, *arguments, **keywords):
+    """A task for a step that only the roles take. `function` is its dotted name under plugin_utils."""
+    name = f"ansible_collections.remedy.etcd.plugins.plugin_utils.{function}"
+    given = {"name": name, "arguments": {"args": arguments, "kwargs": {}}}
+    steps = dict.fromkeys(("localhost", "node1", "node2", "node3"), json.dumps(given))
+    return step(
+        "_step", **{**keywords, "vars": {**keywords.get("vars", {}), "_remedy_run": {"round": "", "steps": steps}}}
+    )
+
+
 class Result(dict):
     """What one task returned on one host."""
 

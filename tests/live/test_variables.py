@@ -66,7 +66,7 @@ def test_every_playbook_that_changes_anything_refuses_in_check_mode_too(cluster,
     assert "nothing was done: remedy_restore_namespace is not a variable" in summary(run)
     assert run.rc == 2
     assert {result.action.rpartition(".")[2] for result in run.results if result.status != "skipped"} <= {
-        *("_locate", "set_fact", "_summary", "_fail", "include_role")
+        *("look", "_decide", "_summary", "_fail", "include_role", "include_tasks", "set_fact")
     }
 
 

@@ -1,7 +1,6 @@
 """A defrag's strategy: who depends on a member, what the hosts agree on, and when leadership moves."""
 
 import pytest
-from ansible_collections.remedy.etcd.plugins.plugin_utils._defrag.agreement import share_of, takes_turns
 from ansible_collections.remedy.etcd.plugins.plugin_utils._defrag.apiservers import Apiservers
 from ansible_collections.remedy.etcd.plugins.plugin_utils._defrag.policy import (
     forecast_stall,
@@ -41,26 +40,6 @@ def test_loopback_is_known_in_each_spelling(listens, dials):
     member = Installation("kubeadm", "kubelet", "", settings={"listen-client-urls": Setting(listens, "flag", "")})
     assert Apiservers([[dials]], [[dials]]).pinned(member) == [dials]
     assert Apiservers([], [[dials]]).pinned(member) == []
-
-
-@pytest.mark.parametrize(
-    ("offers", "in_turns"),
-    [(["detour", "online", "online"], True), (["online", "drain"], True), (["online", "online"], False), ([], False)],
-)
-def test_hosts_take_turns_if_one_has_a_gentle_strategy(offers, in_turns):
-    plans = [*({"strategy": name} for name in offers), {"skipped": True}]
-    assert takes_turns(plans, "auto") == in_turns
-    assert (takes_turns(plans, "drain"), takes_turns(plans, "online")) == (True, False)
-
-
-@pytest.mark.parametrize(
-    ("turns", "shares"),
-    [("abc", ["1", "2", "3"]), ("ca", ["3", "12"]), ("b", ["123"]), ("x", ["123"])],
-    ids=["all hosts", "one absent", "limited to one", "no member's host"],
-)
-def test_each_member_falls_to_exactly_one_turn(turns, shares):
-    own = {host: member for host, member in zip("abc", "123", strict=True) if host in turns}
-    assert ["".join(share_of(host, turns, own, "123")) for host in turns] == shares
 
 
 def with_past(mebibytes, count, seconds, brief):

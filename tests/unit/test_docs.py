@@ -38,12 +38,13 @@ def test_a_modules_examples_give_options_that_it_accepts(name):
 def test_the_variables_that_are_declared_used_and_documented_are_the_same():
     specs = [yaml.safe_load(path.read_text()) for path in ROOT.glob("roles/*/meta/argument_specs.yml")]
     declared = PLAYBOOK_VARIABLES.union(*(spec["argument_specs"]["main"]["options"] for spec in specs))
-    used = variables_in(*ROOT.glob("roles/*/tasks/*"), *ROOT.glob("roles/*/vars/*"), *ROOT.glob("playbooks/*"))
-    # Tasks and outcome functions read them after validation, without the prefix.
-    readers = [*ROOT.glob("roles/*/*/*.yml"), *ROOT.glob("plugins/filter/*.py"), *ROOT.glob("plugins/**/*outcome.py")]
-    readers += ROOT.glob("plugins/plugin_utils/_metrics/*.py")
-    pattern = r"(?:_remedy_vars\.|variables\W{0,2}(?:\[|\.get\().)(\w+)"
-    used |= {f"remedy_{name}" for path in readers for name in re.findall(pattern, path.read_text())}
+    used = variables_in(*ROOT.glob("roles/*/tasks/*"), *ROOT.glob("playbooks/*"))
+    used |= {f"remedy_{name}" for name in argument_spec("{}")}
+    # The operations read them after validation, without the prefix.
+    sources = (path.read_text() for path in ROOT.glob("plugins/plugin_utils/**/*.py"))
+    code = "".join(text for text in sources if "_model.outcome import" in text)
+    used |= {name for name in declared if f'"{name.removeprefix("remedy_")}"' in code}
+    used |= {f"remedy_{name}" for name in re.findall(r"(?:given|variables)(?:\[|\.get\()\"(\w+)", code)}
     assert used - RESULT_VARIABLES == declared
     assert variables_in(*PAGES) - RESULT_VARIABLES == declared
 

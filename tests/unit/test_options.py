@@ -79,9 +79,9 @@ def test_half_a_pair_is_not_completed_from_another_source():
         resolve({"timeout": 5, "client_cert": "/o/crt"}, {"ETCDCTL_KEY": "/e/key"}, DISCOVERED)
 
 
-def test_every_action_is_in_the_group_and_documents_the_connection_options():
+def test_every_public_action_is_in_the_group_and_documents_the_connection_options():
     group = yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["action_groups"]["etcd"]
-    assert sorted(group) == sorted(path.stem for path in (ROOT / "plugins/action").glob("*.py"))
+    assert sorted(group) == sorted(path.stem for path in (ROOT / "plugins/action").glob("[a-z]*.py"))
     for name in group:
         module = importlib.import_module(f"ansible_collections.remedy.etcd.plugins.modules.{name}")
         assert "remedy.etcd._connection" in yaml.safe_load(module.DOCUMENTATION)["extends_documentation_fragment"]

@@ -30,10 +30,11 @@ def moved(name, failed=False):
 
 
 def outcome_of(role, result, done, check_mode=False, failed=False):
-    registered = {"_remedy_plan": {name: result(name) for name in NAMES}, "_remedy_done": done}
-    looks = {name: {"discovery": {"member_id": name}} for name in NAMES}
+    records = {"plan": {name: result(name) for name in NAMES}, "done": done}
     variables = {"defrag_strategy": "drain", "backing": "volume"}
-    outcome = role.outcome(ClusterRun("one", check_mode, variables, looks, "m1", failed, registered.get))
+    looks = {name: {"discovery": {"member_id": name}, "variables": variables} for name in NAMES}
+    failures = {"m2": "It broke."} if failed else {}
+    outcome = role.outcome(ClusterRun("one", check_mode, looks, "m1", records=records, failures=failures))
     return outcome, [re.split(r"\s{2,}", line)[1] for line in outcome.table[1:]]
 
 

@@ -10,10 +10,11 @@ from types import SimpleNamespace
 
 import pytest
 from ansible.errors import AnsibleError
+from ansible_collections.remedy.etcd.plugins.module_utils._agent import MARK
 from ansible_collections.remedy.etcd.plugins.module_utils._errors import RemedyError
-from ansible_collections.remedy.etcd.plugins.plugin_utils._action import _before_the_reply
 from ansible_collections.remedy.etcd.plugins.plugin_utils._archive.transit import Transit
 from ansible_collections.remedy.etcd.plugins.plugin_utils._base import owners
+from ansible_collections.remedy.etcd.plugins.plugin_utils._routes.link import last_words
 from ansible_collections.remedy.etcd.plugins.plugin_utils._routes.transfer import Transfer
 
 MIB = 2**20
@@ -88,4 +89,6 @@ def test_a_staging_folder_is_abandoned_only_once_its_run_has_ended():
 
 
 def test_a_reply_that_was_cut_off_is_not_quoted():
-    assert _before_the_reply('sudo: slow\r\n\r\n{"reply": "{\\"value\\": \\"PASSWORD=hun') == "sudo: slow"
+    assert (
+        last_words(f'sudo: slow\r\n{MARK}\r\n{MARK}{{"value": "PASSWORD=hun', "Connection to a closed.") == "sudo: slow"
+    )

@@ -50,19 +50,24 @@ class Play:
                     self.rounds.append(upcoming)
 
 
+def dropped_out(host: str) -> Result:
+    reason = f"The host {host} dropped out of the play, so the work stopped. Run this again once it is back."
+    return {"changed": False, "failed": True, "msg": reason}
+
+
 def replay(work: Work, run: ClusterRun, history: Iterator[Results]) -> Round | None:
     """Runs the runbook over the results that are known, and returns the first round that has none."""
     with contextlib.suppress(StopIteration, StoppedError):
         try:
             current = next(work)
             while (known := next(history, None) if current.steps else {}) is not None:
-                results = {host: known[host] for host in current.steps}
+                results = {host: known.get(host) or dropped_out(host) for host in current.steps}
                 run.note(current.record, results)
                 if current.steps:
                     run.announcements.clear()
                 failures = {host: one["msg"] for host, one in results.items() if one.get("failed")}
                 if failures and not current.may_fail:
-                    run.failures |= failures
+                    run.failures = failures | run.failures
                     current = work.throw(StoppedError())
                 else:
                     current = work.send(results)

@@ -23,6 +23,7 @@ from .transfer import Transfer, unlogged, with_option, without_terminal
 _config: Any = vars(constants)["config"]
 # Ansible puts a task's environment on a command line, which it prints and which other users can list.
 _PRIVATE_VARIABLE = re.compile(r"ETCDCTL_\w+|(?i:\w+_proxy)")
+_OF_SSH = ("debug", "Shared connection", "Connection to")
 # The first entry of the path is the working directory, which a user without privileges may own.
 _START = "import sys; del sys.path[0]; exec(open(sys.argv[2] if sys.argv[2:] else 0, 'rb').read())"
 
@@ -36,6 +37,13 @@ def _program() -> bytes:
     }
     sources = base64.b64encode(zlib.compress(json.dumps(texts).encode(), 1))
     return f"{texts[f'{_agent.PACKAGE}._agent']}\nSOURCES = {sources!r}\n".encode()
+
+
+def last_words(output: str, errors: str) -> str:
+    """Why a call has no reply. Never a part of that, which can end in the middle of any file."""
+    lines = f"{''.join(output.split(_agent.MARK)[:2])}\n{errors}".splitlines()
+    said = [line.strip() for line in lines if line.strip() and not line.startswith(_OF_SSH)]
+    return said[-1][-300:] if said else ""
 
 
 class Link:
@@ -56,10 +64,7 @@ class Link:
             raise ReplyLostError(f"the connection to the host was lost ({str(error).strip()[:200]})") from None
         parts = outcome["stdout"].split(_agent.MARK)
         if len(parts) < 4:
-            # Never the reply itself, which can end in the middle of any file.
-            lines = f"{outcome['stderr']}\n{''.join(parts[:2])}".strip().splitlines()
-            said = [line for line in lines if not line.startswith(("debug", "Shared connection", "Connection to"))]
-            cause = said[-1].strip()[-300:] if said else f"status {outcome['rc']}"
+            cause = last_words(outcome["stdout"], outcome["stderr"]) or f"status {outcome['rc']}"
             if self.has_answered or len(parts) > 1:
                 raise ReplyLostError(f"the call on the host ended without a reply ({cause})")
             raise RemedyError(

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.lab.ansible import step
+from tests.lab.ansible import private_step, step
 from tests.lab.client import EtcdError
 from tests.lab.hosts.certificates import load, redate
 from tests.lab.hosts.kubeadm_form import PKI
@@ -13,6 +13,11 @@ from tests.live.scenarios import assert_refused
 
 LEAVES = ("etcd/server", "etcd/peer", "etcd/healthcheck-client", "apiserver-etcd-client")
 RENEW = {"remedy_renew": True}
+
+
+def renewal(**keywords):
+    variables = {"renew_within": "30d", "wait_timeout": "10m", "allow_downtime": False}
+    return private_step("_certificates.operation.renew", variables, **keywords)
 
 
 def summary(run):
@@ -61,7 +66,7 @@ def test_a_cluster_whose_certificates_have_expired_comes_back_with_one_command(l
         assert lab.kubectl("get", "--raw=/readyz/etcd", via=host) == "ok"
         assert min(days_left(host, name) for name in LEAVES) > 360
     assert "Renewed 12 certificates on node1, node2, node3. etcd is up" in summary(run)
-    first = next(result for result in run.of("_renew") if result.get("old_files") and result.host == "node1")
+    first = next(result for result in run.of("renew") if result.get("old_files") and result.host == "node1")
     assert lab.hosts[0].read(f"{first['old_files']}/etcd/peer.crt") == expired
     assert lab.hosts[0].run(["stat", "-c", "%a", first["old_files"]]).stdout == "700\n"
     assert "PRIVATE KEY" not in run.output
@@ -87,9 +92,9 @@ def test_a_running_cluster_is_planned_refused_renewed_without_a_restart_and_left
     )
     host.write("/opt/broken/kubeadm", broken, mode=0o755)
     tasks = [
-        step("_renew", name="failure", environment={"PATH": "/opt/broken:/usr/bin:/bin"}),
+        renewal(name="failure", environment={"PATH": "/opt/broken:/usr/bin:/bin"}),
         step("ansible.builtin.shell", {"cmd": f"rm -r /opt/broken; mv {PKI}/etcd/ca.key /root/"}),
-        step("_renew", name="external CA"),
+        renewal(name="external CA"),
         step("ansible.builtin.shell", {"cmd": f"mv /root/ca.key {PKI}/etcd/"}),
     ]
     refusals = lab.ansible.tasks(tasks, hosts=host.name)
@@ -108,7 +113,7 @@ def test_a_running_cluster_is_planned_refused_renewed_without_a_restart_and_left
     ]
     assert processes(lab) == running
 
-    repeat = lab.ansible.task("_renew", hosts=host.name)
+    repeat = lab.ansible.tasks([renewal(name="task")], hosts=host.name)["task"]
     assert (repeat.failed, repeat.changed, checksums(*lab.hosts)) == (False, False, after)
 
 
@@ -127,7 +132,7 @@ def test_a_member_that_does_not_load_its_new_certificate_is_restarted(lab):
     host.run("; ".join(f"cp {file} {file}.old" for file in files))
     try:
         host.run(["python3", "-c", pin, *files])
-        result = lab.ansible.task("_renew", hosts=host.name)
+        result = lab.ansible.tasks([renewal(name="task")], hosts=host.name)["task"]
     finally:
         host.run(["rm", *(f"{file}.old" for file in files)])
     assert (result.failed, result["restarted"], result["verified"]) == (False, True, True), result.output

@@ -60,7 +60,7 @@ def test_a_diverged_leader_is_named_and_replaced(systemd_lab):
         refused = rejoin(lab, lab.hosts[0])
         assert (refused.rc, refused.changed) == (2, False), refused.output
         assert f"remedy_replace_member={odd.name}" in summary(refused)
-        assert rejoin(lab, odd, check=True).succeeded().of("_rejoin")[0]["steps"][-1] == "disarm"
+        assert rejoin(lab, odd, check=True).succeeded().of("rejoin")[0]["steps"][-1] == "disarm"
         assert ([state_of(host) for host in lab.hosts], alarms(lab)) == (before, ["CORRUPT", "NOSPACE"])
 
         run = rejoin(lab, odd).succeeded()

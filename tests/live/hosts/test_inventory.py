@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from tests.lab.ansible import step
+from tests.lab.ansible import private_step, step
 from tests.lab.client import fill
 from tests.lab.container import RUN_CONTAINER
 from tests.lab.hosts.machine import eventually
@@ -27,6 +27,7 @@ LAYOUTS = {
         "client_key": "/etc/kubernetes/pki/etcd/healthcheck-client.key",
     },
 }
+REJOIN = "_recovery.rejoin_operation.rejoin"
 SOURCES = {"systemd": "/etc/etcd.env", "kubeadm": "/etc/kubernetes/manifests/etcd.yaml"}
 
 
@@ -140,7 +141,7 @@ def test_kubesprays_docker_type_is_the_same_running_and_stopped(systemd_lab, hos
         step("member_info", {"endpoints": [url], "discover": True}, name="running"),
         step("timing", options, name="change"),
         step("ansible.builtin.command", {"cmd": "systemctl stop etcd-events"}),
-        step("_rejoin", {"endpoints": [url]}, name="stopped", check_mode=True),
+        private_step(REJOIN, [], False, "1m", name="stopped", check_mode=True, vars={"remedy_endpoints": [url]}),
     ]
     run = systemd_lab.ansible.tasks(tasks, hosts=host.name)
     host.run("systemctl disable etcd-events")

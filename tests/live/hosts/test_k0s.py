@@ -65,7 +65,7 @@ def test_each_member_is_seen_from_its_own_host_and_a_stopped_one_is_told_from_a_
     whole = k0s.ansible.playbook("remedy.etcd.status", {"remedy_status_require_healthy": True})
     assert (whole.rc, sorted(roles(whole).values())) == (0, ["follower", "follower", "leader"]), whole.output
     assert "Healthy. It can lose 1 more member." in summary(whole)
-    assert {look["discovery"]["platform"] for look in whole.of("_locate")} == {"k0s"}
+    assert {look["discovery"]["platform"] for look in whole.of("look")} == {"k0s"}
     assert not {"member_unreachable", "data_lost"} & {finding["id"] for finding in diagnose(k0s)[0]}
 
     k0s["node3"].run("systemctl stop k0scontroller")

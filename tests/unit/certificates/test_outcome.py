@@ -11,13 +11,14 @@ def listing(role, days):
     return {"certificates": [certificate], "unknown": [], "needs_attention": days <= 30, **advice}
 
 
-def summary(renew=False, failed=False, **registered):
+def summary(renew=False, failed=False, **records):
     variables = {"renew": renew, "renew_within": "30d"}
-    return outcome(ClusterRun("c", False, variables, {}, "a", failed, lambda name: registered.get(name, {})))
+    failures = {"a": "It broke."} if failed else {}
+    return outcome(ClusterRun("c", False, {"a": {"variables": variables}}, "a", records=records, failures=failures))
 
 
 def test_a_leaf_that_is_due_leads_to_renewal_and_a_ca_does_not():
-    leaf, ca = (summary(_remedy_before={"a": listing(role, 5.5)}) for role in ("peer", "ca"))
+    leaf, ca = (summary(listing={"a": listing(role, 5.5)}) for role in ("peer", "ca"))
     assert leaf.verdict == "First to expire: the peer certificate /x.crt on a, which expires in 5 days."
     assert (leaf.needs_attention, leaf.next_steps) == (True, ["Renew them."])
     assert [step.partition(".")[0] for step in ca.next_steps] == ["A CA is not rotated from here"]
@@ -25,8 +26,8 @@ def test_a_leaf_that_is_due_leads_to_renewal_and_a_ca_does_not():
 
 def test_a_renewal_that_was_not_proved_does_not_say_that_etcd_is_up():
     done = {"a": {"changed": True, "renewed": ["etcd-peer"], "old_files": "/old", "also_due": "expired 2 days ago"}}
-    looks = {"_remedy_before": {"a": listing("peer", -2)}, "_remedy_after": {"a": listing("peer", 364.9)}}
-    proved, failed = (summary(True, failure, _remedy_done=done, **looks) for failure in (False, True))
+    looks = {"listing": {"a": listing("peer", 364.9)}}
+    proved, failed = (summary(True, failure, done=done, **looks) for failure in (False, True))
     assert proved.verdict.startswith("Renewed 1 certificate on a. etcd is up")
     assert failed.verdict.startswith("Renewed 1 certificate on a. First to expire")
     assert failed.verdict.endswith("expires in 364 days.")

@@ -1,17 +1,15 @@
 """A run of the restore role over scripted hosts."""
 
-import functools
 from dataclasses import asdict
+from types import SimpleNamespace
 
 from ansible_collections.remedy.etcd.plugins.module_utils._errors import RemedyError
 from ansible_collections.remedy.etcd.plugins.plugin_utils._archive.transit import Transit
 from ansible_collections.remedy.etcd.plugins.plugin_utils._base.report import Report
-from ansible_collections.remedy.etcd.plugins.plugin_utils._fleet import variables
-from ansible_collections.remedy.etcd.plugins.plugin_utils._model.outcome import ClusterRun
-from ansible_collections.remedy.etcd.plugins.plugin_utils._recovery.restore.outcome import outcome
-from ansible_collections.remedy.etcd.plugins.plugin_utils._recovery.restore.progress import Progress
-from ansible_collections.remedy.etcd.plugins.plugin_utils._recovery.restore.workflow import HostPhases, decide
+from ansible_collections.remedy.etcd.plugins.plugin_utils._recovery.restore.operation import OPERATION
+from ansible_collections.remedy.etcd.plugins.plugin_utils._run.loading import function_of
 
+from tests.unit.fleet.scripted import run_role
 from tests.unit.recovery.hosts import DATA, OPTIONS, host
 
 
@@ -32,14 +30,7 @@ def looked_at(one):
 def play(tmp_path, hosts=None, failing=None, options=OPTIONS, others=(), later=()):
     """The role's tasks over scripted hosts. Returns the calls that were made, and the summary's outcome."""
     hosts = hosts or {name: host(name, None if name == "c" else DATA) for name in "abc"}
-    registered = {"_remedy_restore_look": {name: looked_at(one) for name, one in hosts.items()}}
-    for variable, asked in (("outside", others), ("outside_again", later)):
-        loop = {"results": [{"item": one.host, **looked_at(one)} for one in asked]}
-        registered[f"_remedy_restore_{variable}"] = dict.fromkeys(hosts, loop)
-    calls, report, transit = [], Report(print), Transit(str(tmp_path), "key")
-
-    def by_host(variable):
-        return registered.get(variable, {})
+    calls, outside = [], [{one.host: looked_at(one) for one in asked} for asked in (others, later)]
 
     def agent(function, site, *arguments):
         name = site["member"]["name"]
@@ -49,21 +40,21 @@ def play(tmp_path, hosts=None, failing=None, options=OPTIONS, others=(), later=(
         replies = {"hold": hosts[name].data, "extract": hosts["a"].data, "stage": "new", "prove": {}}
         return replies.get(function.__name__)
 
-    def attempt(work, result):
+    def answer(taken):
+        if taken.name == "look_at_member":
+            return outside[bool(calls)].get(taken.host, {"failed": True, "msg": "It is unreachable."})
+        task = SimpleNamespace(host=taken.host, report=Report(print), agent=agent, transfer=Transfer(), access={})
+        task.transit, task.link = Transit(str(tmp_path), "key"), SimpleNamespace()
+        task.task_vars = {"ansible_play_batch": hosts, "ansible_play_hosts": hosts}
         try:
-            work()
+            function_of(taken.step.name)(task, *taken.step.arguments["args"])
         except RemedyError as error:
-            result.update(error.result, error=str(error))
+            task.report.result.update(error.result, failed=True, msg=str(error))
+        return task.report.result
 
-    attempt(lambda: decide(Progress(by_host), options, report, transit), report.result)
-    registered["_remedy_plan"] = dict.fromkeys(hosts, report.result)
-    for phase in report.result.get("phases", []):
-        results = {}
-        for name in hosts:
-            step = Report(print)
-            phases = HostPhases(name, Progress(by_host), options, agent, Transfer(), step, {}, transit, 60)
-            attempt(functools.partial(phases.run, phase), step.result)
-            results[name] = step.result | {"run": report.result["run"]}
-        registered[f"_remedy_restore_{phase}"] = results
-    given = variables.defaults(variables.options_of("restore")) | {"restore_from": options.source}
-    return calls, outcome(ClusterRun("a", False, given, {}, "a", False, by_host))
+    looks = {name: {"key": "all", "member": looked_at(one)} for name, one in hosts.items()}
+    inventory = {name: {"groups": {}} for name in [*hosts, *outside[0], *outside[1]]}
+    given = {name.replace("source", "from"): value for name, value in asdict(options).items()}
+    given = {name if name.startswith("allow") else f"restore_{name}": value for name, value in given.items()}
+    ended, _taken = run_role(OPERATION, looks, answer, inventory=inventory, **given)
+    return calls, OPERATION.outcome(ended.runs[0])

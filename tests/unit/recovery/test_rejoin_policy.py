@@ -12,15 +12,15 @@ from ansible_collections.remedy.etcd.plugins.plugin_utils._copies.loss import lo
 from ansible_collections.remedy.etcd.plugins.plugin_utils._fleet.places import places
 from ansible_collections.remedy.etcd.plugins.plugin_utils._model.cluster import Cluster, Member
 from ansible_collections.remedy.etcd.plugins.plugin_utils._model.installation import Installation, Setting
-from ansible_collections.remedy.etcd.plugins.plugin_utils._recovery import rejoin_outcome
 from ansible_collections.remedy.etcd.plugins.plugin_utils._recovery.discarding import objection
 from ansible_collections.remedy.etcd.plugins.plugin_utils._recovery.rejoin import Rejoin, find_peers
+from ansible_collections.remedy.etcd.plugins.plugin_utils._recovery.rejoin_operation import OPERATION as REJOIN
 from ansible_collections.remedy.etcd.plugins.plugin_utils._recovery.rejoin_target import find_target
 from ansible_collections.remedy.etcd.plugins.plugin_utils._recovery.removal import require_removable
-from ansible_collections.remedy.etcd.plugins.plugin_utils._status import outcome as status
+from ansible_collections.remedy.etcd.plugins.plugin_utils._status.operation import OPERATION as STATUS
 
 from tests.unit.copies.world import PEERS, Data, host, members
-from tests.unit.test_fleet import finish
+from tests.unit.fleet.scripted import run_role, summary_of
 
 DATA = Data.founded().put(30)
 LATER = DATA.put(10, term=2)
@@ -71,7 +71,7 @@ SURVIVOR = "restore -e remedy_restore_from=survivors -e remedy_restore_survivor=
     ],
 )
 def test_status_judges_from_all_hosts_and_gives_one_command(hosts, command):
-    text, failing = finish(hosts, status.outcome, status_require_healthy=True)
+    text, failing = summary_of(run_role(STATUS, hosts, status_require_healthy=True)[0])
     assert (text.count("== "), "Healthy" in text, bool(failing)) == (1, False, True), text
     assert [command in line for line in text.splitlines() if line.startswith("ansible")] == [True], text
 
@@ -96,9 +96,8 @@ def test_no_member_is_replaced_or_removed_while_another_host_has_the_real_data(r
     def target(*discard):
         return find_target(LOST, places(LOST, {}), replace_member, remove_member, discard)
 
-    registered = {name: {"_remedy_target": target("b")} for name in LOST}
     names = {"replace_member": replace_member, "remove_member": remove_member}
-    text, failing = finish(LOST, rejoin_outcome.outcome, registered, role="rejoin", **names)
+    text, failing = summary_of(run_role(REJOIN, LOST, discard_data_of=["b"], **names)[0])
     assert failing
     assert all(words in text for words in ("The data is on c", "KEYS", SURVIVOR, "-e remedy_discard_data_of=c")), text
     assert target("c")["host"] == (replace_member or "a")

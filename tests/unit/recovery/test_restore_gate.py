@@ -59,9 +59,9 @@ def test_quorum_that_returns_outside_the_play_stops_the_switch(tmp_path):
     ],
 )
 def test_the_hosts_that_limit_left_out_are_found_in_the_inventory(inventory, asked):
-    inventory = {"a": {}, **inventory}
-    assert outside.hosts_to_ask([host("a")], ["a"], inventory, list(inventory)) == asked
-    assert outside.hosts_to_ask([host(name) for name in "abc"], list("abc"), inventory, list(inventory)) == []
+    inventory = {"a": {"groups": {"etcd": ["a", *inventory]}}, **inventory}
+    assert outside.hosts_to_ask([host("a")], ["a"], inventory) == asked
+    assert outside.hosts_to_ask([host(name) for name in "abc"], list("abc"), inventory) == []
 
 
 @pytest.mark.parametrize(

@@ -104,4 +104,4 @@ def test_a_member_that_founded_its_own_cluster_is_replaced_but_not_without_quoru
     run = lab.ansible.as_typed(commands_in(refused["Summary"]["msg"])[-1]).succeeded()
     check_replaced(lab, members)
     assert not lab.client(host).items("/stray")
-    assert host.exists(f"{run.of('_rejoin')[0]['old_data']}/member/snap/db")
+    assert host.exists(f"{run.of('rejoin')[0]['old_data']}/member/snap/db")

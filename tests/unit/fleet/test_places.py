@@ -1,28 +1,19 @@
 """Grouping a play's hosts into clusters."""
 
 import pytest
-from ansible_collections.remedy.etcd.plugins.filter._roles import places_of, proceeds
 from ansible_collections.remedy.etcd.plugins.module_utils._errors import RemedyError
 from ansible_collections.remedy.etcd.plugins.plugin_utils._fleet import variables
 from ansible_collections.remedy.etcd.plugins.plugin_utils._fleet.coverage import with_coverage
 from ansible_collections.remedy.etcd.plugins.plugin_utils._fleet.places import places
-from ansible_collections.remedy.etcd.plugins.plugin_utils._fleet.summary import summarise
+from ansible_collections.remedy.etcd.plugins.plugin_utils._fleet.work import Operation, Round, module
 from ansible_collections.remedy.etcd.plugins.plugin_utils._model.outcome import Outcome
-from ansible_collections.remedy.etcd.plugins.plugin_utils._recovery import rejoin_outcome
+from ansible_collections.remedy.etcd.plugins.plugin_utils._recovery.rejoin_operation import OPERATION as REJOIN
 from ansible_collections.remedy.etcd.plugins.plugin_utils._recovery.rejoin_target import find_target
+
+from tests.unit.fleet.scripted import look, run_role, summary_of
 
 NO_ETCD = {"error": "No etcd was found on this host.", "etcd_found": False}
 UNREACHABLE = {"error": "The host is unreachable.", "host_unreachable": True}
-
-
-def look(number, network="a", leader=1, authority="ca", **extra):
-    members = [
-        {"id": f"{n}", "name": f"etcd-{n}", "peer_urls": [f"https://{network}{n}:2380"], "client_urls": []}
-        for n in (1, 2, 3)
-    ]
-    discovery = {"member": f"etcd-{number}", "member_id": f"{number}"} if number else None
-    found = {"cluster_id": "same", "members": members, "leader": f"etcd-{leader}", "healthy": True}
-    return found | {"authority": authority, "discovery": discovery} | extra
 
 
 def clusters(located, names=None):
@@ -59,20 +50,14 @@ def down(number, peers=(1, 2, 3), network="a"):
     return {"error": "down", "discovery": {"member": f"etcd-{number}"}, "peers": configured}
 
 
-def finish(looks, outcome, registered=None, gone=(), role="status", tolerates=False, **given):
-    """The summary's text and the hosts that fail, after a run in which the hosts registered these results."""
-    values = variables.validated(variables.options_of(role), {f"remedy_{name}": one for name, one in given.items()})
-    start = {"run": "now", "variables": values, "unknown_variables": [], "expects_outage": role == "rejoin"}
-    cleared = {"_remedy_failure": "", "_remedy_plan": {}, "_remedy_snapshot": {}, "_remedy_done": {}}
-    hostvars = {
-        host: cleared | {"_remedy_located": start | look} | (registered or {}).get(host, {})
-        for host, look in looks.items()
-    }
-    left = [host for host in looks if host not in gone]
-    found = places_of(list(looks), hostvars, "now")
-    summary = summarise(found, hostvars, left, outcome, False, tolerates)
-    assert summary.failures or all(proceeds(place, hostvars, left) for place in found.values() if place)
-    return "\n".join(line for _tone, line in summary.lines), list(summary.failures)
+def finish(looks, outcome, gone=()):
+    """After one step on every host."""
+
+    def work(run):
+        yield Round("Work", dict.fromkeys(run.looks, module("member_info")))
+
+    play, _taken = run_role(Operation("status", work, outcome), looks, lambda one: None if one.host in gone else {})
+    return summary_of(play)
 
 
 def test_a_member_that_a_rejoin_removed_stays_with_its_cluster():
@@ -133,7 +118,7 @@ def test_a_reason_that_several_clusters_share_is_printed_once():
 
 
 def test_a_play_without_any_etcd_fails_and_says_so_once():
-    text, failing = finish({"a": NO_ETCD, "b": NO_ETCD}, None, role="rejoin")
+    text, failing = summary_of(run_role(REJOIN, {"a": NO_ETCD, "b": NO_ETCD})[0])
     assert (text, failing) == ("== a: FAILED on a, b: No etcd was found on this host.", ["a", "b"])
 
 
@@ -178,8 +163,7 @@ def test_a_name_that_two_clusters_have_is_removed_from_neither():
 
 def test_a_rejoin_of_a_host_without_its_manifest_fails():
     located = {"a1": NO_ETCD, "a2": look(2, members=[])}
-    target = {"_remedy_target": find_target(located, places(located, {}), "a1", "", [])}
-    text, failing = finish(located, rejoin_outcome.outcome, {"a2": target}, role="rejoin", replace_member="a1")
+    text, failing = summary_of(run_role(REJOIN, located, replace_member="a1")[0])
     assert "FAILED: a1 cannot be rejoined" in text
     assert failing == ["a2"]
 
