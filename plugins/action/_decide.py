@@ -54,7 +54,7 @@ class ActionModule(_Base):  # type: ignore[misc]
         for run in play.runs:
             for line in run.announcements:
                 _display().display(f"  [{run.coordinator}] {line}", stderr=True)
-        return _next_round(play, history, key) if play.rounds else _report(play)
+        return _next_round(play, history, key, task_vars["inventory_hostname"]) if play.rounds else _report(play)
 
 
 def _plain(result: Mapping[str, Any]) -> dict[str, Any]:
@@ -73,12 +73,13 @@ def _result_of(host: str, last: Mapping[str, Any], task_vars: Mapping[str, Any])
     return {"changed": False, "failed": True, "msg": result.get("msg", "")} if result.get("failed") else {}
 
 
-def _next_round(play: Play, history: list[Any], key: str) -> dict[str, Any]:
+def _next_round(play: Play, history: list[Any], key: str, first_host: str) -> dict[str, Any]:
     """Texts are JSON, which Ansible neither walks through nor takes for templates."""
+    steps = {host: json.dumps(vars(step)) for one in play.rounds for host, step in one.steps.items()}
     return {
-        "tasks": "outside" if play.rounds[0].is_outside else "round",
+        "tasks": "outside" if play.rounds[0].is_outside else "alone" if list(steps) == [first_host] else "round",
         "title": ", ".join(dict.fromkeys(one.title for one in play.rounds)),
-        "steps": {host: json.dumps(vars(step)) for one in play.rounds for host, step in one.steps.items()},
+        "steps": steps,
         "round": secrets.token_hex(8),
         "history": json.dumps(history),
         "key": key,

@@ -23,6 +23,7 @@ from .transfer import Transfer, unlogged, with_option, without_terminal
 _config: Any = vars(constants)["config"]
 # Ansible puts a task's environment on a command line, which it prints and which other users can list.
 _PRIVATE_VARIABLE = re.compile(r"ETCDCTL_\w+|(?i:\w+_proxy)")
+_PIPELINING = ("ansible_pipelining", "ansible_ssh_pipelining")
 _OF_SSH = ("debug", "Shared connection", "Connection to")
 # The first entry of the path is the working directory, which a user without privileges may own.
 _START = "import sys; del sys.path[0]; exec(open(sys.argv[2] if sys.argv[2:] else 0, 'rb').read())"
@@ -117,11 +118,22 @@ class Link:
             turns_on = not (become and self._action.get_become_option("become_pass"))
         else:
             turns_on = connection.transport == "ssh" and (not become or become.name == "sudo")
-            named = {"plugin_type": "connection", "plugin_name": connection._load_name, "variables": self._vars}
-            turns_on = turns_on and _config.get_config_value_and_origin("pipelining", **named)[1] == "default"
+            turns_on = turns_on and not self._has_user_chosen()
         if turns_on:
             connection.set_option("pipelining", True)
         return bool(self._action._is_pipelining_enabled("new"))
+
+    def _has_user_chosen(self) -> bool:
+        # Not the task's variables, to which Ansible adds each option of the connection.
+        action = self._action
+        scopes = (
+            action._task.get_vars(),
+            action._task.get_play().get_vars(),
+            action.task_vars["hostvars"].get(action.host, {}),
+        )
+        named = any(name in scope for scope in scopes for name in _PIPELINING)
+        plugin = {"plugin_type": "connection", "plugin_name": self._connection._load_name}
+        return bool(named or _config.get_config_value_and_origin("pipelining", **plugin)[1] != "default")
 
     @functools.cached_property
     def _python(self) -> str:
