@@ -9,6 +9,7 @@ from ansible import context
 from ansible.utils.context_objects import CLIArgs
 
 from ..plugin_utils._base.misplaced import may_hold_secret
+from ..plugin_utils._routes.link import program
 from ..plugin_utils._run.loading import action_of, operation_of
 
 _context: Any = context
@@ -37,6 +38,7 @@ def preloaded(role: str) -> str:
     """Returns the name. Ansible keeps no bytecode of a collection, but renders a task's name before it forks."""
     for module in operation_of(role).modules:
         action_of(module)
+    program()
     return role
 
 

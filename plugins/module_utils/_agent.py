@@ -1,8 +1,7 @@
-"""The program that a host runs for each call. The rest of module_utils arrives with it, and stays in memory."""
+"""The program that serves a task's calls on a host. The rest of module_utils arrives with it, and stays in memory."""
 
 from __future__ import annotations
 
-import binascii
 import contextlib
 import importlib
 import json
@@ -10,12 +9,13 @@ import os
 import sys
 import time
 import zlib
+from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 from types import CodeType, ModuleType
 from typing import Any
 
-# Printed as the call begins, and again after its reply.
-MARK = "<remedy.etcd>"
+# A call prints a mark as it begins, its reply between two more, and the end.
+READY, MARK, END = "<remedy.etcd ready>", "<remedy.etcd>", "<remedy.etcd end>"
 FILE_NAME = "remedy-etcd-call"
 PACKAGE = "remedy_etcd"
 # A call that came in a file is started within moments of its arrival.
@@ -42,27 +42,46 @@ class _Sources:
         exec(self.get_code(module.__name__), vars(module))
 
 
-def serve(sources: bytes, call: bytes) -> None:
-    request = json.loads(binascii.a2b_base64(call))
-    if request["folder"]:
-        _remove_calls(request["folder"].rstrip("/"))
+def serve(stream: Any) -> None:
+    """The stream has the sources, after their size, and then a call on each line."""
+    if stream.name != 0:
+        _remove_calls(os.path.dirname(stream.name))
     if sys.hexversion < 0x03090000:
         sys.exit(f"it has Python {sys.version.split()[0]}")
-    print(MARK, flush=True)
-    os.environ.update(request["environment"])
-    sys.meta_path.insert(0, _Sources(json.loads(zlib.decompress(binascii.a2b_base64(sources)))))
+    sys.meta_path.insert(0, _Sources(json.loads(zlib.decompress(stream.read(int(stream.readline()))))))
+    for line in stream:
+        request = json.loads(line)
+        print(MARK, flush=True)
+        function = getattr(importlib.import_module(f"{PACKAGE}.{request['module']}"), request["function"])
+        # A process for each call: it shares what is compiled, and nothing that a call leaves behind.
+        if child := os.fork():
+            os.waitpid(child, 0)
+            print(END, flush=True)
+            continue
+        try:
+            os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+            os.environ.update(request["environment"])
+            # No text in the reply can then pass for a mark.
+            print(MARK + json.dumps(_reply(function, request["arguments"])).replace("<", "\\u003c") + MARK, flush=True)
+        except Exception as error:
+            print(f"{type(error).__name__}: {error}", flush=True)
+        finally:
+            os._exit(0)
+
+
+def _reply(function: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:
     errors = importlib.import_module(f"{PACKAGE}._errors")
-    function = getattr(importlib.import_module(f"{PACKAGE}.{request['module']}"), request["function"])
     try:
-        reply = {"value": function(**request["arguments"])}
+        return {"value": function(**arguments)}
     except errors.RemedyError as error:
-        reply = {"error": errors.encode_error(error)}
+        return {"error": errors.encode_error(error)}
     except OSError as error:
         advice = " Use become." if isinstance(error, PermissionError) else ""
-        failure = errors.RemedyError(f"{error.filename or 'The host'}: {error.strerror}.{advice}")
-        reply = {"error": errors.encode_error(failure)}
-    # The mark's first character is escaped, so that no text in the reply can end it.
-    print(MARK + json.dumps(reply).replace("<", "\\u003c") + MARK, flush=True)
+        return {
+            "error": errors.encode_error(
+                errors.RemedyError(f"{error.filename or 'The host'}: {error.strerror}.{advice}")
+            )
+        }
 
 
 def _remove_calls(ours: str) -> None:

@@ -87,6 +87,7 @@ class EtcdAction(_Base):  # type: ignore[misc]
         except RemedyError as error:
             self.report.result.update(error.result, failed=True, msg=str(error))
         finally:
+            self.link.close()
             with contextlib.suppress(AnsibleConnectionFailure):
                 self._remove_tmp_path(self._connection._shell.tmpdir)
         extras = {"warnings": self.report.warnings, "diff": self._task.diff and self.report.diff}

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import base64
 import functools
 import io
 import json
+import os
 import re
 import shlex
 import zlib
@@ -15,57 +15,69 @@ from typing import Any
 
 from ansible import constants
 from ansible.errors import AnsibleConnectionFailure
+from ansible.utils.display import Display
 
 from ...module_utils import _agent
 from ...module_utils._errors import RemedyError, ReplyLostError, decode_error
+from .session import Output, Session
 from .transfer import Transfer, unlogged, with_option, without_terminal
 
+_display: Any = Display
 _config: Any = vars(constants)["config"]
 # Ansible puts a task's environment on a command line, which it prints and which other users can list.
 _PRIVATE_VARIABLE = re.compile(r"ETCDCTL_\w+|(?i:\w+_proxy)")
 _PIPELINING = ("ansible_pipelining", "ansible_ssh_pipelining")
 _OF_SSH = ("debug", "Shared connection", "Connection to")
 # The first entry of the path is the working directory, which a user without privileges may own.
-_START = "import sys; del sys.path[0]; exec(open(sys.argv[2] if sys.argv[2:] else 0, 'rb').read())"
+_START = (
+    f'import os, sys; del sys.path[0]; os.write(1, b"{_agent.READY}"); '
+    'stream = open(sys.argv[2] if sys.argv[2:] else 0, "rb"); exec(stream.read(int(stream.readline()))); serve(stream)'
+)
+_SSH_FAILED = 255
 
 
 @functools.cache
-def _program() -> bytes:
+def program() -> bytes:
     root = Path(_agent.__file__).parent
     texts = {
         ".".join([_agent.PACKAGE, *path.relative_to(root).with_suffix("").parts]): path.read_text("utf-8")
         for path in root.rglob("*.py")
     }
-    sources = base64.b64encode(zlib.compress(json.dumps(texts).encode(), 1))
-    return f"{texts[f'{_agent.PACKAGE}._agent']}\nSOURCES = {sources!r}\n".encode()
+    parts = texts[f"{_agent.PACKAGE}._agent"].encode(), zlib.compress(json.dumps(texts).encode(), 1)
+    return b"".join(b"%d\n%b" % (len(part), part) for part in parts)
 
 
 def last_words(output: str, errors: str) -> str:
     """Why a call has no reply. Never a part of that, which can end in the middle of any file."""
-    lines = f"{''.join(output.split(_agent.MARK)[:2])}\n{errors}".splitlines()
+    before = "".join(output.split(_agent.MARK)[:2]).replace(_agent.READY, "").replace(_agent.END, "")
+    lines = f"{before}\n{errors}".splitlines()
     said = [line.strip() for line in lines if line.strip() and not line.startswith(_OF_SSH)]
     return said[-1][-300:] if said else ""
 
 
 class Link:
-    """A call is one command, with its program on the standard input: a third of the time of a module's run."""
+    """A task's calls share one session. Where none can be had, each is a command that Ansible runs."""
 
     def __init__(self, action: Any, host_vars: Mapping[str, Any]) -> None:
         self._action, self._connection, self._vars = action, action._connection, host_vars
+        self._session: Session | None = None
         # From then on, a call without a reply is a lost one.
         self.has_answered = False
 
     def send(self, function: Callable[..., Any], arguments: dict[str, Any], repeatable: bool) -> Any:
-        module = function.__module__.partition(".module_utils.")[2]
+        module, name = function.__module__.partition(".module_utils.")[2], function.__name__
+        private = {key: str(value) for key, value in self._environment.items() if _PRIVATE_VARIABLE.fullmatch(key)}
+        request = json.dumps({"module": module, "function": name, "arguments": arguments, "environment": private})
+        _display().vvv(f"CALL {arguments.get('operation', name)}", host=self._action.host)
         try:
-            outcome = self._run({"module": module, "function": function.__name__, "arguments": arguments}, repeatable)
+            output = self._exchange(f"{request}\n".encode(), repeatable)
         except AnsibleConnectionFailure as error:
             if not self.has_answered:
                 raise
             raise ReplyLostError(f"the connection to the host was lost ({str(error).strip()[:200]})") from None
-        parts = outcome["stdout"].split(_agent.MARK)
+        parts = output.stdout.split(_agent.MARK)
         if len(parts) < 4:
-            cause = last_words(outcome["stdout"], outcome["stderr"]) or f"status {outcome['rc']}"
+            cause = last_words(output.stdout, output.stderr) or "it was killed"
             if self.has_answered or len(parts) > 1:
                 raise ReplyLostError(f"the call on the host ended without a reply ({cause})")
             raise RemedyError(
@@ -78,36 +90,91 @@ class Link:
             raise decode_error(reply["error"])
         return reply["value"]
 
-    def _run(self, request: dict[str, Any], repeatable: bool) -> dict[str, Any]:
-        action, shell, environment = self._action, self._connection._shell, dict[str, Any]()
-        action._compute_environment_string(environment)
-        private = {name: str(value) for name, value in environment.items() if _PRIVATE_VARIABLE.fullmatch(name)}
-        prefix = shell.env_prefix(**{name: value for name, value in environment.items() if name not in private})
-        command = f"{prefix} {self._python} -c {shlex.quote(_START)} remedy.etcd:{request['function']}".strip()
+    def close(self) -> None:
+        if self._session:
+            self._session.close()
+            self._session = None
 
-        def program(folder: str | None) -> bytes:
-            call = base64.b64encode(json.dumps({**request, "environment": private, "folder": folder}).encode())
-            return _program() + f"CALL = {call!r}\nserve(SOURCES, CALL)\n".encode()
-
-        def execute(command: str, stdin: bytes | None = None) -> dict[str, Any]:
-            # SSH must not send a call again by itself.
-            once = with_option(self._connection, "reconnection_retries", lambda given: given if repeatable else 0)
-            with once, unlogged(self._connection):
-                return dict(action._low_level_execute_command(command, in_data=stdin))
-
+    def _exchange(self, request: bytes, repeatable: bool) -> Output:
+        if self._session and not self._session.has_ended:
+            return self._unless_lost(self._session.exchange(request))
+        self.close()
+        if self._keeps_session:
+            session = Session(self._session_command(), self._action.loader.get_basedir())
+            if session.becomes_ready(self._action._play_context.timeout + 2):
+                self._session = session
+                return self._unless_lost(session.exchange(program() + request))
+            ended = session.close()
+            if self._connection.transport == "ssh" and not self._connection.get_option("reconnection_retries"):
+                self._unless_lost(ended)
+            # Ansible's own way tells what is wrong, or gets past it.
+            self._keeps_session = False
         if self._pipes:
             with without_terminal(self._connection):
-                outcome = execute(command, program(None))
-            if _agent.MARK in outcome["stdout"] or self._connection.transport != "ssh":
-                return outcome
+                output = self._execute(self._command, program() + request, repeatable)
+            if _agent.READY in output.stdout or self._connection.transport != "ssh":
+                return output
             # Nothing began, as where sudo wants a terminal.
             self._pipes = False
-        folder = shell.tmpdir or action._make_tmp_path()
-        path = shell.join_path(folder, _agent.FILE_NAME)
-        Transfer(self._connection).send(io.BytesIO(program(folder)), path)
+        action, shell = self._action, self._connection._shell
+        folder = (shell.tmpdir or action._make_tmp_path()).rstrip("/")
+        path = f"{folder}/{_agent.FILE_NAME}"
+        Transfer(self._connection).send(io.BytesIO(program() + request), path)
         if action._is_become_unprivileged():
             action._fixup_perms2([folder, path], action._get_remote_user())
-        return execute(f"{command} {shlex.quote(path)}")
+        return self._execute(f"{self._command} {shlex.quote(path)}", None, repeatable)
+
+    def _unless_lost(self, output: Output) -> Output:
+        if (
+            output.status == _SSH_FAILED
+            and self._connection.transport == "ssh"
+            and output.stdout.count(_agent.MARK) < 3
+        ):
+            raise AnsibleConnectionFailure(f"Failed to connect to the host via ssh: {output.stderr.strip()}")
+        return output
+
+    def _execute(self, command: str, stdin: bytes | None, repeatable: bool) -> Output:
+        # SSH must not send a call again by itself.
+        once = with_option(self._connection, "reconnection_retries", lambda given: given if repeatable else 0)
+        with once, unlogged(self._connection):
+            ended = self._action._low_level_execute_command(command, in_data=stdin)
+        return Output(ended["rc"], ended["stdout"], ended["stderr"])
+
+    def _session_command(self) -> list[Any]:
+        """As Ansible would run it."""
+        action, connection, command = self._action, self._connection, self._command
+        is_same_user = connection.become and action.get_become_option("become_user") == action._get_remote_user()
+        if connection.become and (not is_same_user or _config.get_config_value("BECOME_ALLOW_SAME_USER")):
+            command = connection.become.build_become_command(command, connection._shell)
+        words = [action._play_context.executable, "-c", command]
+        if connection.transport == "ssh":
+            connection.host = connection.get_option("host") or connection._play_context.remote_addr
+            program = connection.get_option("ssh_executable")
+            words = connection._build_command(program, "ssh", "-T", connection.host, shlex.join(words))
+        _display().vvv(f"SESSION {shlex.join(map(os.fsdecode, words))}", host=action.host)
+        return words
+
+    @functools.cached_property
+    def _environment(self) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        self._action._compute_environment_string(found)
+        return found
+
+    @property
+    def _command(self) -> str:
+        public = {name: value for name, value in self._environment.items() if not _PRIVATE_VARIABLE.fullmatch(name)}
+        return f"{self._connection._shell.env_prefix(**public)} {self._python} -c {shlex.quote(_START)} remedy.etcd"
+
+    @functools.cached_property
+    def _keeps_session(self) -> bool:
+        """Only Ansible answers a prompt for a password."""
+        connection, become = self._connection, self._connection.become
+        if become and (become.name != "sudo" or self._action.get_become_option("become_pass")):
+            return False
+        is_by_key = connection.transport == "ssh" and not (
+            connection.get_option("password") or connection._play_context.password
+        )
+        return (is_by_key or connection.transport == "local") and self._pipes
 
     @functools.cached_property
     def _pipes(self) -> bool:

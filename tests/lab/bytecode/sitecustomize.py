@@ -39,5 +39,5 @@ def compile_collections_once(*arguments, **options):
 
 
 zipimport._compile_source = compile_once
-if sys.argv[0].endswith("ansible-playbook") or any(word.startswith("remedy.etcd:") for word in sys.argv):
+if sys.argv[0].endswith("ansible-playbook") or "remedy.etcd" in sys.argv:
     builtins.compile = compile_collections_once

@@ -30,9 +30,9 @@ def sudoers(systemd_lab):
     host.run(["rm", "-f", path])
 
 
-def test_a_call_is_one_command_unless_the_user_has_turned_pipelining_off(systemd_lab):
+def test_a_task_is_one_command_unless_the_user_has_turned_pipelining_off(systemd_lab):
     piped, in_files = status(systemd_lab).succeeded(), status(systemd_lab, ansible_pipelining=False).succeeded()
-    assert piped.output.count("SSH: EXEC") == len(re.findall(r"SSH: EXEC .* remedy\.etcd:", piped.output)) > 0
+    assert (piped.output.count("> SESSION "), piped.output.count("SSH: EXEC")) == (1, 0)
     assert (files_sent(piped), files_sent(in_files) > 0) == (0, True)
 
 
