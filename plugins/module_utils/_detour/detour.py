@@ -13,6 +13,7 @@ from .._errors import RemedyError
 from .._etcd import on_host
 from .._etcd.operations import Operations
 from .._jobs.turn import check_health
+from .._polling import comes_true
 from . import sockets
 from .apiserver import Apiserver, address_of
 from .descriptors import make_room
@@ -76,7 +77,7 @@ class Detour:
         for _round in range(_ROUNDS):
             direct = self._direct(forwarder)
             cut_short += close_between_requests(direct, lambda: self._barrier(self._request["endpoint"]))
-            if _soon(lambda: not self._direct(forwarder), timeout=1.0):
+            if comes_true(lambda: not self._direct(forwarder), timeout=1.0):
                 return cut_short
         raise RemedyError("the apiserver's connections did not follow the firewall rule")
 
@@ -96,9 +97,9 @@ class Detour:
         for _round in range(_ROUNDS):
             diverted = self._diverted(forwarder)
             cut_short += close_between_requests(diverted, lambda: self._barrier(forwarder.peers[0]))
-            if _soon(lambda: not self._diverted(forwarder), timeout=1.0):
+            if comes_true(lambda: not self._diverted(forwarder), timeout=1.0):
                 break
-        _soon(lambda: not forwarder.relays)
+        comes_true(lambda: not forwarder.relays, _TIMEOUT)
         return cut_short
 
     def _require_arrival(self, forwarder: Forwarder, target: Address) -> None:
@@ -144,14 +145,5 @@ def _listener_for(target: Address) -> socket.socket:
 
 def _arrives(forwarder: Forwarder, target: Address) -> bool:
     with contextlib.suppress(OSError), socket.create_connection(target, _TRIAL_TIMEOUT) as trial:
-        return _soon(lambda: (target, trial.getsockname()[1]) in forwarder.relays, _TRIAL_TIMEOUT)
+        return comes_true(lambda: (target, trial.getsockname()[1]) in forwarder.relays, _TRIAL_TIMEOUT)
     return False
-
-
-def _soon(condition: Callable[[], bool], timeout: float = _TIMEOUT) -> bool:
-    deadline = time.monotonic() + timeout
-    while not condition():
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(0.05)
-    return True

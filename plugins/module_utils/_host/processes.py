@@ -8,11 +8,11 @@ import os
 import re
 import shlex
 import subprocess
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from .._errors import RemedyError
+from .._polling import comes_true
 
 _UNIT_FOLDERS = [f"{top}/systemd/system" for top in ("/etc", "/lib", "/usr/lib", "/usr/local/lib")]
 _GO_NAMES = (("x86_64", "amd64"), ("aarch64", "arm64"), ("armv.*", "arm"), ("i.86", "386"), ("loongarch64", "loong64"))
@@ -51,16 +51,13 @@ class Process:
         with contextlib.suppress(ProcessLookupError):
             os.kill(self.pid, number)
 
-    def wait_for_exit(self, timeout: float) -> bool:
-        deadline = time.monotonic() + timeout
+    def has_exited(self) -> bool:
+        status = read_text(f"/proc/{self.pid}/status")
         # The first thread turns zombie while the others still hold the files, so count the threads too.
-        while status := read_text(f"/proc/{self.pid}/status"):
-            if "State:\tZ" in status and "Threads:\t1\n" in status:
-                break
-            if time.monotonic() > deadline:
-                return False
-            time.sleep(0.05)
-        return True
+        return not status or ("State:\tZ" in status and "Threads:\t1\n" in status)
+
+    def wait_for_exit(self, timeout: float) -> bool:
+        return comes_true(self.has_exited, timeout)
 
 
 def variable_of(flag: str) -> str:

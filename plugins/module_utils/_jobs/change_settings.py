@@ -38,7 +38,7 @@ class ChangeSettings(EditFiles):
         super().verify(pid)
         process = Process.of(pid)
         variables = process.environment()
-        if process.wait_for_exit(0):
+        if process.has_exited():
             # It has exited already, which the proof will say.
             return
         for flag, value in self.options["flags"].items():

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from .._errors import CorruptError, RemedyError, TransientError
 from .._host.services import HostMember, Service
+from .._polling import attempts
 
 # Room for an election, which holds up writes and is not the member's fault.
 _WRITE_TIMEOUT = 30.0
@@ -26,8 +27,7 @@ def prove(member: HostMember, service: Service, pid: int, seconds: float, write:
             )
 
     def require_write() -> None:
-        deadline = time.monotonic() + _WRITE_TIMEOUT
-        while True:
+        for _attempt in attempts(_WRITE_TIMEOUT, _INTERVAL):
             try:
                 # CORRUPT is about the data, so no undo would end it. The gate stops the run.
                 with contextlib.suppress(CorruptError):
@@ -35,10 +35,10 @@ def prove(member: HostMember, service: Service, pid: int, seconds: float, write:
                 return
             except RemedyError as error:
                 require_same_process()
-                if not isinstance(error, TransientError) or time.monotonic() > deadline:
-                    cause = str(error).rstrip(".")
-                    raise RemedyError(f"{member.name} takes no write with the change: {cause}.") from None
-            time.sleep(_INTERVAL)
+                cause = str(error).rstrip(".")
+                if not isinstance(error, TransientError):
+                    break
+        raise RemedyError(f"{member.name} takes no write with the change: {cause}.")
 
     require_write()
     while time.monotonic() - began < seconds:

@@ -10,6 +10,7 @@ from typing import Any
 
 from .._errors import RemedyError, TransientError
 from .._host.services import HostMember, service_of
+from .._polling import attempts
 from . import journal
 from .changes import CHANGES
 from .proof import prove
@@ -186,8 +187,7 @@ class Restart:
         return self._service.pid()
 
     def _wait_until_up(self, serving_reads: bool, timeout: float) -> int:
-        deadline = time.monotonic() + timeout
-        while True:
+        for _attempt in attempts(timeout, 0.2):
             cause = "its process is not running"
             if pid := self._service.pid():
                 try:
@@ -195,11 +195,9 @@ class Restart:
                     return pid
                 except RemedyError as error:
                     cause = str(error)
-            if time.monotonic() > deadline or self._service.gave_up():
-                raise RemedyError(
-                    f"{self._member.name} did not come back: {cause}. See `journalctl -u {self._member.unit}`."
-                )
-            time.sleep(0.2)
+            if self._service.gave_up():
+                break
+        raise RemedyError(f"{self._member.name} did not come back: {cause}. See `journalctl -u {self._member.unit}`.")
 
     def _enter(self, step: str) -> None:
         self.record.update(step=step, pid=os.getpid())

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import time
 from typing import Any, TypedDict
 
 from .._errors import CorruptError, LockLostError, NoSpaceError, RemedyError, TransientError, WriteRefusedError
 from .._etcd import on_host
 from .._etcd.operations import Operations
+from .._polling import attempts
 
 _TIMEOUT = 5.0
 _UNDO_SECONDS = 90.0
@@ -22,11 +22,10 @@ class Turn(TypedDict):
 
 
 def require_turn(member: str, turn: Turn, access: dict[str, Any]) -> None:
-    deadline = time.monotonic() + _TIMEOUT
-    while trouble := _peer_trouble(turn, access) or _lock_trouble(member, turn, access):
-        if time.monotonic() > deadline:
-            raise RemedyError(f"{trouble}, so {member} was not stopped. Run this again.")
-        time.sleep(0.5)
+    for _attempt in attempts(_TIMEOUT, 0.5):
+        if not (trouble := _peer_trouble(turn, access) or _lock_trouble(member, turn, access)):
+            return
+    raise RemedyError(f"{trouble}, so {member} was not stopped. Run this again.")
 
 
 def require_turn_to_undo(member: str, turn: Turn | None, access: dict[str, Any]) -> None:

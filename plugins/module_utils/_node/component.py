@@ -21,6 +21,7 @@ from .._host.processes import Process, find_processes, read_text
 from .._host.survey import MANIFESTS, kubernetes_files
 from .._jobs import journal
 from .._jobs.runner import detached, host_lock
+from .._polling import attempts
 from .._wire import repeatable
 from .kubernetes import watched_folders
 
@@ -101,10 +102,9 @@ def _await_process(record: dict[str, Any], signs: dict[str, Any], timeout: float
         if process.pid in record["stale"]:
             process.signal(signal.SIGTERM)
     steady = _STEADY_WITH_PROBE if record["probe"] else _STEADY_WITHOUT
-    deadline = time.monotonic() + timeout + steady
     healthy_since: dict[int, float] = {}
     cause, seen = "no process with the new settings was seen", set()
-    while time.monotonic() < deadline:
+    for _attempt in attempts(timeout + steady, 0.3):
         pids = [process.pid for process in _matching(signs) if process.pid not in record["stale"]]
         seen.update(pids)
         if len(seen - set(pids)) >= _CRASHES:
@@ -114,7 +114,6 @@ def _await_process(record: dict[str, Any], signs: dict[str, Any], timeout: float
         if any(time.monotonic() - since >= steady for since in healthy_since.values()):
             return None
         cause = problem if seen and problem else cause
-        time.sleep(0.3)
     return cause
 
 

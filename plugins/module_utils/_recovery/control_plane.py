@@ -8,10 +8,10 @@ import os
 import re
 import signal
 import ssl
-import time
 
 from .._errors import RemedyError
 from .._host.processes import Process, find_processes, read_text, run
+from .._polling import comes_true
 
 _PROGRAMS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet")
 _GRACE = 3.0
@@ -37,11 +37,8 @@ def _restart(process: Process) -> None:
 
 
 def wait_for_apiserver(timeout: float) -> None:
-    deadline = time.monotonic() + timeout
-    while not any(map(_is_ready, find_processes("kube-apiserver"))):
-        if time.monotonic() > deadline:
-            raise RemedyError(f"etcd is restored, but kube-apiserver was not ready within {timeout:.0f} s.")
-        time.sleep(0.5)
+    if not comes_true(lambda: any(map(_is_ready, find_processes("kube-apiserver"))), timeout, 0.5):
+        raise RemedyError(f"etcd is restored, but kube-apiserver was not ready within {timeout:.0f} s.")
 
 
 def _is_ready(apiserver: Process) -> bool:

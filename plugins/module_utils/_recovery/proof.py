@@ -17,6 +17,7 @@ from .._etcd.connection import Connection, resolve
 from .._etcd.etcdctl import Etcdctl, HostRunner
 from .._etcd.gateway import Gateway, Login
 from .._etcd.observe import in_background
+from .._polling import attempts
 from .tools import Tools
 
 CHECK_KEY = "/remedy.etcd/restore-check"
@@ -35,38 +36,40 @@ class Members:
 
     def serving(self, own: str, others: list[str], timeout: float) -> dict[str, Any]:
         """Who serves a linearizable read. `unknown` says why the host's own member could not be asked."""
-        endpoints, deadline = list(dict.fromkeys([own, *others])), time.monotonic() + timeout
+        endpoints = list(dict.fromkeys([own, *others]))
         dials = {url: in_background(functools.partial(self._listens, url)) for url in endpoints}
         listening = [url for url, dial in dials.items() if dial.result()]
-        while True:
+        for _attempt in attempts(timeout, 0.5):
             reads = {url: in_background(functools.partial(self._read_error, url)) for url in listening}
             errors = {url: read.result() for url, read in reads.items()}
             serving = [url for url, error in errors.items() if error is None]
             unknown = "" if isinstance(errors.get(own), (TransientError, type(None))) else str(errors[own])
             # With a majority up, this may be no more than an election.
-            if serving or unknown or 2 * len(listening) <= len(endpoints) or time.monotonic() > deadline:
-                return {"asked": endpoints, "serving": serving, "unknown": unknown}
-            time.sleep(0.5)
+            if serving or unknown or 2 * len(listening) <= len(endpoints):
+                break
+        return {"asked": endpoints, "serving": serving, "unknown": unknown}
 
     def wait_for(self, endpoint: str, timeout: float, gave_up: Callable[[], bool]) -> None:
-        deadline = time.monotonic() + timeout
-        while error := self._read_error(endpoint):
-            if not isinstance(error, TransientError) or time.monotonic() > deadline or gave_up():
-                raise RemedyError(str(error)) if isinstance(error, TransientError) else error
-            time.sleep(0.2)
+        for _attempt in attempts(timeout, 0.2):
+            if not (error := self._read_error(endpoint)):
+                return
+            if not isinstance(error, TransientError):
+                raise error
+            if gave_up():
+                break
+        raise RemedyError(str(error))
 
     def prove(self, endpoints: list[str], cluster_id: str, revision: int, timeout: float) -> dict[str, Any]:
         """Write through each member, then compare them all. `over_quota` if etcd can take no write."""
-        clients, deadline = [self._connect(url) for url in endpoints], time.monotonic() + timeout
-        while True:
+        clients = [self._connect(url) for url in endpoints]
+        for _attempt in attempts(timeout, 0.5):
             try:
                 over_quota = not self._write_or_shrink(clients, timeout)
                 self._compare(clients, cluster_id, revision, timeout)
                 return {"over_quota": over_quota}
             except (TransientError, CompactedError) as error:
-                if time.monotonic() > deadline:
-                    raise RemedyError(f"The restored cluster did not pass its check: {error}.") from None
-                time.sleep(0.5)
+                cause = str(error)
+        raise RemedyError(f"The restored cluster did not pass its check: {cause}.")
 
     def _write_or_shrink(self, clients: list[Client], timeout: float) -> bool:
         """A snapshot from a cluster that was over its quota is over it too, until its history is gone."""

@@ -11,13 +11,13 @@ import signal
 import socket
 import subprocess
 import tempfile
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from .._errors import RemedyError
 from .._etcd.client import Client
 from .._etcd.etcdctl import Etcdctl
 from .._host.processes import read_text
+from .._polling import attempts
 from . import database
 from .tools import Tools
 
@@ -124,15 +124,14 @@ class Scratch:
             self._process.wait()
 
     def wait_until(self, condition: Callable[[], bool], what: str) -> None:
-        deadline = time.monotonic() + self._timeout
-        while not condition():
+        for _attempt in attempts(self._timeout, 0.05):
+            if condition():
+                return
             if self._process.poll() is not None:
                 raise RemedyError(
                     f"etcd {self._tools.version} does not run on the data: {_cause(read_text(self._log))}"
                 )
-            if time.monotonic() > deadline:
-                raise RemedyError(f"A scratch etcd on the data did not {what} within {self._timeout:.0f} s.")
-            time.sleep(0.05)
+        raise RemedyError(f"A scratch etcd on the data did not {what} within {self._timeout:.0f} s.")
 
     def metric(self, name: str) -> int:
         """0 while etcd does not answer."""

@@ -14,6 +14,7 @@ from .._errors import RemedyError
 from .._files import make_folder, read_exact, sync, write_atomically
 from .._host.processes import Mount, mounts, run, unit_properties
 from .._host.services import Service
+from .._polling import comes_true
 from . import units
 from .layout import FORMAT, OLD_PREFIX, ORIGINAL, Backing, Layout
 
@@ -164,11 +165,9 @@ class DataDirMount:
 
     def adopt_mount(self) -> None:
         """Wait for systemd to see a mount that was made by hand, or it would mount over it."""
-        deadline = time.monotonic() + 60
-        while unit_properties(self.layout.mount_unit, "ActiveState")["ActiveState"] != ["active"]:
-            if time.monotonic() > deadline:
-                raise RemedyError(f"systemd does not see the mount on {self.path}.")
-            time.sleep(0.05)
+        unit = self.layout.mount_unit
+        if not comes_true(lambda: unit_properties(unit, "ActiveState")["ActiveState"] == ["active"], 60):
+            raise RemedyError(f"systemd does not see the mount on {self.path}.")
 
     def stop_units(self, *names: str) -> None:
         """Without saving a ramdisk: whoever calls this has its data elsewhere, or has given it up."""
