@@ -1,4 +1,4 @@
-"""The record, on the host, of a job that stops a member. It lets a later run finish or undo a killed one."""
+"""The record, on the host, of a job or a restore. It lets a later run finish or undo a killed one."""
 
 from __future__ import annotations
 
@@ -16,25 +16,30 @@ STATE_FOLDER = "/var/lib/remedy-etcd"
 JOURNAL_FORMAT = 1
 
 
-def path_for(data_dir: str) -> str:
-    return os.path.join(STATE_FOLDER, f"journal-{quote(data_dir.strip('/'), safe='')}.json")
+def path_for(subject: str, kind: str = "journal") -> str:
+    """`subject` is the data directory or file that is worked on. The default kind is a job that stops a member."""
+    return os.path.join(STATE_FOLDER, f"{kind}-{quote(subject.strip('/'), safe='')}.json")
 
 
-def load(path: str) -> dict[str, Any] | None:
+def load(path: str, if_damaged: str = "Make sure that the member runs, then delete it.") -> dict[str, Any] | None:
     try:
         with open(path, encoding="utf-8") as file:
             record = dict(json.load(file))
     except FileNotFoundError:
         return None
     except (ValueError, TypeError):
-        raise RemedyError(f"The journal {path} is damaged. Make sure that the member runs, then delete it.") from None
+        raise RemedyError(f"The journal {path} is damaged. {if_damaged}") from None
     if record.get("format") != JOURNAL_FORMAT:
         raise RemedyError(f"The journal {path} was written by a newer remedy.etcd. Upgrade the collection.")
     return record
 
 
-def save(record: dict[str, Any]) -> None:
-    write_atomically(path_for(record["member"]["data_dir"]), json.dumps(record, indent=2).encode())
+def write(path: str, record: dict[str, Any]) -> None:
+    write_atomically(path, json.dumps({"format": JOURNAL_FORMAT, **record}, indent=2).encode())
+
+
+def save(job: dict[str, Any]) -> None:
+    write(path_for(job["member"]["data_dir"]), job)
 
 
 def unfinished() -> list[str]:

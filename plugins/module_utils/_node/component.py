@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import glob
 import http.client
-import json
 import os
 import re
 import signal
@@ -13,7 +12,6 @@ import socket
 import ssl
 import time
 from typing import Any
-from urllib.parse import quote
 
 from .._errors import RemedyError
 from .._files import read_exact, write_atomically
@@ -27,6 +25,7 @@ from .kubernetes import watched_folders
 
 _STEADY_WITH_PROBE, _STEADY_WITHOUT = 3.0, 10.0
 _CRASHES = 3
+_JOURNAL = "component"
 _RESTORE_TIMEOUT = 120.0
 
 
@@ -47,7 +46,8 @@ def read(path: str) -> dict[str, Any]:
         "kubelet_runs": bool(watched),
         "neighbours": {other: read_text(other) for other in neighbours},
         "schedulers": [{"argv": one.argv, "in_pod": _in_pod(one)} for one in _schedulers_reading(path)],
-        "unfinished": os.path.exists(_journal_path(path)) and "outcome" not in (_load(path) or {}),
+        # Without root, the journal cannot be opened, and counts as absent.
+        "unfinished": os.path.exists(journal.path_for(path, _JOURNAL)) and "outcome" not in _last_job(path),
     }
 
 
@@ -66,7 +66,7 @@ def replace(job: dict[str, Any]) -> dict[str, Any]:
 def recover_job(path: str) -> dict[str, Any]:
     """Wait for a running job, finish or undo a killed one, and return the last job's outcome."""
     with host_lock():
-        record = _load(path) or {"outcome": "none"}
+        record = _last_job(path)
         if "outcome" in record:
             return record
         if read_exact(path) != record["after"]:
@@ -78,8 +78,8 @@ def _perform(job: dict[str, Any]) -> dict[str, Any]:
     # A configuration file is read only at the start, and nothing tells kubelet that it changed.
     readers = [process for process in _schedulers_reading(job["path"]) if _in_pod(process)]
     stale = [process.pid for process in readers or _matching(job["new"])]
-    record = {"format": journal.JOURNAL_FORMAT, **job, "stale": stale, "restart": bool(readers)}
-    _save(record)
+    record = {**job, "stale": stale, "restart": bool(readers)}
+    journal.write(journal.path_for(job["path"], _JOURNAL), record)
     write_atomically(job["path"], job["after"].encode())
     return _verify_or_restore(record)
 
@@ -173,19 +173,11 @@ def _require_unchanged(job: dict[str, Any]) -> None:
         raise RemedyError(f"{job['path']} was changed by someone else meanwhile. Run this again.")
 
 
-def _journal_path(path: str) -> str:
-    return os.path.join(journal.STATE_FOLDER, f"component-{quote(path.strip('/'), safe='')}.json")
-
-
-def _load(path: str) -> dict[str, Any] | None:
-    return journal.load(_journal_path(path))
-
-
-def _save(record: dict[str, Any]) -> None:
-    write_atomically(_journal_path(record["path"]), json.dumps(record, indent=2).encode())
+def _last_job(path: str) -> dict[str, Any]:
+    return journal.load(journal.path_for(path, _JOURNAL)) or {"outcome": "none"}
 
 
 def _finish(record: dict[str, Any], outcome: str, cause: str = "") -> dict[str, Any]:
-    ended = {key: record[key] for key in ("format", "id", "path")} | {"outcome": outcome, "cause": cause}
-    _save(ended)
+    ended = {"id": record["id"], "path": record["path"], "outcome": outcome, "cause": cause}
+    journal.write(journal.path_for(record["path"], _JOURNAL), ended)
     return ended

@@ -3,26 +3,22 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import time
 from collections.abc import Mapping
 from typing import Any
-from urllib.parse import quote
 
-from .._errors import RemedyError
-from .._files import read_exact, write_atomically
+from .._files import read_exact
 from .._host.services import HostMember, service_of
-from .._jobs.journal import STATE_FOLDER
+from .._jobs import journal
 from .._storage.data_dir_mount import DataDirMount
 from .tools import Tools, member_tools
 
-JOURNAL_FORMAT = 1
 WORK_PREFIX = "remedy-restore-"
 # The login user can reach it, so that a snapshot is moved by plain SFTP.
 INBOX_PARENT = "/var/tmp"
 # A container's programs disappear when it stops.
-KEPT_TOOLS = os.path.join(STATE_FOLDER, "restore-tools")
+KEPT_TOOLS = os.path.join(journal.STATE_FOLDER, "restore-tools")
 # The steps, in order. Each is written to the journal before it begins.
 SET_ASIDE, INSTALL, START, DONE = "set_aside", "install", "start", "done"
 
@@ -40,14 +36,14 @@ class Site:
         self.place = DataDirMount(self.member.data_dir, self.member.unit)
         self.backing = self.place.backing()
         self._description = description
-        self._path = os.path.join(STATE_FOLDER, f"restore-{quote(self.member.data_dir.strip('/'), safe='')}.json")
-        journal = self._load()
-        self.attempt: dict[str, Any] = journal.get("attempt", {})
-        self.restore: dict[str, Any] = journal.get("restore", {})
+        self._path = journal.path_for(self.member.data_dir, "restore")
+        # An empty file counts as none.
+        stored = (read_exact(self._path) and journal.load(self._path, "Move it away, and run this again.")) or {}
+        self.attempt: dict[str, Any] = stored.get("attempt", {})
+        self.restore: dict[str, Any] = stored.get("restore", {})
 
     def save(self) -> None:
-        journal = {"format": JOURNAL_FORMAT, "attempt": self.attempt, "restore": self.restore}
-        write_atomically(self._path, json.dumps(journal, indent=2).encode())
+        journal.write(self._path, {"attempt": self.attempt, "restore": self.restore})
 
     @property
     def idle_seconds(self) -> float:
@@ -84,15 +80,6 @@ class Site:
     def half_switched(self) -> bool:
         """Without its fence, someone has since given the member other data, which must be left alone."""
         return self.restore.get("step") in (SET_ASIDE, INSTALL) and self.fenced_by() == self.restore["id"]
-
-    def _load(self) -> dict[str, Any]:
-        try:
-            journal = dict(json.loads(read_exact(self._path) or json.dumps({"format": JOURNAL_FORMAT})))
-        except (ValueError, TypeError):
-            raise RemedyError(f"The journal {self._path} is damaged. Move it away, and run this again.") from None
-        if journal.get("format") != JOURNAL_FORMAT:
-            raise RemedyError(f"The journal {self._path} was written by a newer remedy.etcd. Upgrade the collection.")
-        return journal
 
 
 def inbox(restore_id: str) -> str:
