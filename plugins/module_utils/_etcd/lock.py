@@ -6,6 +6,7 @@ import base64
 import contextlib
 import json
 import math
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from .._errors import (
@@ -51,6 +52,15 @@ def hold(client: Client, claim: dict[str, Any], replaces: list[str | None]) -> b
         raise
     _drop(client, int(entry.get("lease", 0)) if held else lease)
     return held
+
+
+def hold_through_any(endpoints: Iterable[str], hold_at: Callable[[str], bool]) -> bool:
+    """Through the first member whose settings let it take the write."""
+    *others, last = endpoints
+    for endpoint in others:
+        with contextlib.suppress(WriteRefusedError):
+            return hold_at(endpoint)
+    return hold_at(last)
 
 
 def check_writable(client: Client) -> None:

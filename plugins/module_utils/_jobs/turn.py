@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
 from typing import Any, TypedDict
 
 from .._errors import CorruptError, LockLostError, NoSpaceError, RemedyError, TransientError, WriteRefusedError
 from .._etcd import on_host
+from .._etcd.lock import hold_through_any
 from .._etcd.operations import Operations
 from .._polling import attempts
 
@@ -72,22 +72,18 @@ def _peer_trouble(turn: Turn, access: dict[str, Any]) -> str | None:
 
 
 def _lock_trouble(member: str, turn: Turn, access: dict[str, Any]) -> str | None:
-    is_ours = True
+    if not (lock := turn["lock"]):
+        return None
+
+    def hold_at(endpoint: str) -> bool:
+        return bool(on_host.call(Operations.hold_lock.__name__, {**lock, "endpoint": endpoint}, **access)["value"])
+
     try:
-        # An alarm refuses the renewal, which comes only after the holder was found to be right.
-        with contextlib.suppress(NoSpaceError, CorruptError):
-            if turn["lock"]:
-                is_ours = _hold(turn["lock"], list(turn["peers"].values()), access)
+        if hold_through_any(dict.fromkeys([lock["endpoint"], *turn["peers"].values()]), hold_at):
+            return None
+    except (NoSpaceError, CorruptError, WriteRefusedError):
+        # An alarm or a setting refuses the renewal, which comes only after the holder was found to be right.
+        return None
     except RemedyError as error:
         return f"The lock cannot be checked ({error})"
-    if not is_ours:
-        raise LockLostError(f"This run's lock expired or was taken over, so {member} was not stopped. Run this again.")
-    return None
-
-
-def _hold(lock: dict[str, Any], peers: list[str], access: dict[str, Any]) -> bool:
-    """Through the first member that takes the write. A refusal, too, comes only after the holder was found right."""
-    for endpoint in dict.fromkeys([lock["endpoint"], *peers]):
-        with contextlib.suppress(WriteRefusedError):
-            return bool(on_host.call(Operations.hold_lock.__name__, {**lock, "endpoint": endpoint}, **access)["value"])
-    return True
+    raise LockLostError(f"This run's lock expired or was taken over, so {member} was not stopped. Run this again.")

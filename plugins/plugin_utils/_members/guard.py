@@ -21,6 +21,7 @@ from ...module_utils._errors import (
     TransientError,
     WriteRefusedError,
 )
+from ...module_utils._etcd.lock import hold_through_any
 from ...module_utils._etcd.operations import Operations
 from ...module_utils._jobs.turn import Turn
 from ...module_utils._quantities import format_duration
@@ -172,12 +173,8 @@ class Guard:
             time.sleep(seconds)
 
     def _hold(self, cluster: Cluster, claim: dict[str, Any], replaces: list[str | None]) -> bool:
-        """Through the first member whose settings let it take the write."""
-        *others, last = cluster.serving
-        for member in others:
-            with contextlib.suppress(WriteRefusedError):
-                return self._etcd.call(Operations.hold_lock, member.endpoint, claim, replaces)
-        return self._etcd.call(Operations.hold_lock, last.endpoint, claim, replaces)
+        endpoints = [member.endpoint for member in cluster.serving]
+        return hold_through_any(endpoints, lambda url: self._etcd.call(Operations.hold_lock, url, claim, replaces))
 
     def _new_claim(self, member: str, seconds: float) -> dict[str, Any]:
         return {
