@@ -10,6 +10,7 @@ from pathlib import Path
 
 # Nothing on a host shows whether another controller is still at work.
 _IDLE_LIMIT = 3600
+_BOOT_ID = "/proc/sys/kernel/random/boot_id"
 
 
 def of_process(pid: int) -> str:
@@ -24,15 +25,24 @@ def is_abandoned(owner: str, idle: float) -> bool:
     return boot != _boot() or has_ended(int(pid)) or idle > 24 * _IDLE_LIMIT
 
 
+def process_table() -> str | None:
+    """Names this boot's process table. Only within the same one does a process id mean anything."""
+    boot, namespace = _text(_BOOT_ID).strip(), _pid_namespace()
+    return f"{boot}/{namespace}" if boot and namespace else None
+
+
 def _machine() -> str:
-    table = ""
-    with contextlib.suppress(OSError):
-        table = os.readlink("/proc/self/ns/pid")
-    return _digest(f"{socket.gethostname()} {_text('/etc/machine-id')} {table}")
+    return _digest(f"{socket.gethostname()} {_text('/etc/machine-id')} {_pid_namespace()}")
 
 
 def _boot() -> str:
-    return _digest(_text("/proc/sys/kernel/random/boot_id"))
+    return _digest(_text(_BOOT_ID))
+
+
+def _pid_namespace() -> str:
+    with contextlib.suppress(OSError):
+        return os.readlink("/proc/self/ns/pid")
+    return ""
 
 
 def has_ended(pid: int) -> bool:

@@ -26,7 +26,7 @@ from ...module_utils._etcd.operations import Operations
 from ...module_utils._jobs.turn import Turn
 from ...module_utils._quantities import format_duration
 from .._base.libraries import require
-from .._base.owners import has_ended
+from .._base.owners import has_ended, process_table
 from .._base.retry import Deadline
 from .._model.cluster import Cluster, Member
 from .._routes.etcd import Etcd
@@ -184,7 +184,7 @@ class Guard:
             "member": member,
             "ttl": seconds + _LOCK_MARGIN,
             "pid": os.getpid(),
-            "process_table": _process_table(),
+            "process_table": process_table(),
         }
 
     def keep_lock(self, cluster: Cluster) -> None:
@@ -234,17 +234,9 @@ def _describe(claim: dict[str, Any]) -> str:
     return f"the lock is held by {claim.get('holder', 'an unknown holder')}" + (f" for {work}" if work else "")
 
 
-def _process_table() -> str | None:
-    """Names this boot's process table. Only within the same one does a process id mean anything."""
-    try:
-        return f"{Path('/proc/sys/kernel/random/boot_id').read_text().strip()}/{os.readlink('/proc/self/ns/pid')}"
-    except OSError:
-        return None
-
-
 def _is_abandoned(claim: dict[str, Any]) -> bool:
     """Whether the holder provably ran here and has ended. Its member may still be busy; the gate sees to that."""
-    is_from_here = bool(claim.get("process_table")) and claim["process_table"] == _process_table()
+    is_from_here = bool(claim.get("process_table")) and claim["process_table"] == process_table()
     return is_from_here and has_ended(claim["pid"])
 
 
