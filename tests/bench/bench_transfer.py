@@ -35,7 +35,7 @@ def run():
 
         def by_us(leader, successor):
             transfer = {"endpoint": leader.client.url, "member_id": successor.hex_id, "timeout": 30}
-            on_host.call("move_leader", {**transfer, "claim": CLAIM, "successor": successor.client.url}, **access)
+            on_host.call("move_leader", {**transfer, "claim": CLAIM}, **access)
 
         def measure(transfer):
             history = History(cluster.members)

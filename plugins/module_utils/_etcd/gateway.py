@@ -34,8 +34,7 @@ _TOKEN_PAUSES = (0.02, 0.1, 0.3, 0.6)
 # A token that is refused within this many seconds has not expired.
 _TOKEN_FRESH = 30.0
 # Handshakes are most of a look's cost, so these share one. A change dials afresh: then a failed dial means not sent.
-# A transfer is the exception, since a handshake would let the lull pass that it has waited for.
-_SHARE_A_CONNECTION = ("maintenance/status", "kv/range", "cluster/member/list", "maintenance/transfer-leadership")
+_SHARE_A_CONNECTION = ("maintenance/status", "kv/range", "cluster/member/list")
 
 
 @dataclass

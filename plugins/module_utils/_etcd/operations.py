@@ -13,7 +13,6 @@ from .._errors import CompactedError, NoSpaceError, RemedyError, TransientError,
 from .._wire import repeatable
 from . import lock
 from .client import Client, Reply, key_hash
-from .lull import await_lull
 from .observe import in_background, observe
 
 if TYPE_CHECKING:
@@ -104,14 +103,8 @@ class Operations:
         """Clear NOSPACE or CORRUPT. Returns the kinds that were cleared: etcdctl takes NOSPACE along with CORRUPT."""
         return self._connect(endpoint).disarm(alarm, [int(member_id, 16) for member_id in member_ids])
 
-    def move_leader(
-        self, endpoint: str, member_id: str, timeout: float, claim: Reply | None = None, successor: str | None = None
-    ) -> None:
-        """With the successor's endpoint, the transfer waits for a good moment."""
-        leader = self._holding(endpoint, claim)
-        if successor:
-            await_lull(leader, self._connect(successor))
-        leader.move_leader(int(member_id, 16), timeout)
+    def move_leader(self, endpoint: str, member_id: str, timeout: float, claim: Reply | None = None) -> None:
+        self._holding(endpoint, claim).move_leader(int(member_id, 16), timeout)
 
     @repeatable
     def fingerprints(self, endpoints: list[str], revision: int, timeout: float) -> list[dict[str, Any]]:

@@ -29,9 +29,7 @@ def hand_over(etcd: Etcd, guard: Guard, leader: Member, successor: Member) -> Cl
     try:
         claim = guard.next_claim(leader.name, TRANSFER_TIMEOUT)
         retrying(
-            lambda: etcd.route.call(
-                Operations.move_leader, leader.endpoint, successor.id, TRANSFER_TIMEOUT, claim, successor.endpoint
-            ),
+            lambda: etcd.route.call(Operations.move_leader, leader.endpoint, successor.id, TRANSFER_TIMEOUT, claim),
             repeatable=False,
         )
     except ReplyLostError as error:
