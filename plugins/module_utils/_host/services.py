@@ -26,6 +26,10 @@ class HostMember:
     data_dir: str
     container_data_dir: str
 
+    @property
+    def is_static_pod(self) -> bool:
+        return self.runs_under == "kubelet"
+
 
 class Service(Protocol):
     def pid(self) -> int | None: ...
@@ -41,7 +45,7 @@ class Service(Protocol):
 
 
 def service_of(member: HostMember) -> Service:
-    return StaticPod(member) if member.runs_under == "kubelet" else SystemdService(member.unit)
+    return StaticPod(member) if member.is_static_pod else SystemdService(member.unit)
 
 
 def give_to_user_of(unit: str, folder: str) -> None:

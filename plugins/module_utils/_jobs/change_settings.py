@@ -43,9 +43,7 @@ class ChangeSettings(EditFiles):
             return
         for flag, value in self.options["flags"].items():
             if (process.flag(flag) or variables.get(variable_of(flag)) or None) != value:
-                places = (
-                    "its manifest" if self.member.runs_under == "kubelet" else f"`systemctl cat {self.member.unit}`"
-                )
+                places = "its manifest" if self.member.is_static_pod else f"`systemctl cat {self.member.unit}`"
                 raise RemedyError(f"Something overrides the edited {flag} of {self.member.name}. See {places}.")
 
     def is_undone(self) -> bool:

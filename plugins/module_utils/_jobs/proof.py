@@ -49,6 +49,6 @@ def prove(member: HostMember, service: Service, pid: int, seconds: float, write:
 
 
 def _log_command(member: HostMember) -> str:
-    if member.runs_under == "kubelet":
+    if member.is_static_pod:
         return "`crictl ps -a --name etcd`, then `crictl logs ID`"
     return f"`journalctl -u {member.unit}`"

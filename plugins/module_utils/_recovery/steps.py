@@ -225,7 +225,7 @@ def _start(site: Site) -> None:
     if not has_data(place.path) or wal.ids(place.path)[0] != restore["cluster_id"]:
         raise RemedyError(f"{site.member.name} no longer has the restored data, so it was not started.")
     if site.fenced_by() == restore["id"]:
-        if site.member.runs_under == "kubelet":
+        if site.member.is_static_pod:
             control_plane.restart()
         place.fence.take_down()
     site.service.start()
@@ -258,7 +258,7 @@ def _hand_over(staged: str, data_dir: str) -> None:
 
 
 def _keep_tools(site: Site) -> None:
-    if site.member.runs_under != "kubelet" or (os.path.exists(KEPT_TOOLS) and not site.service.pid()):
+    if not site.member.is_static_pod or (os.path.exists(KEPT_TOOLS) and not site.service.pid()):
         return
     partial = f"{KEPT_TOOLS}.partial"
     _remove(partial)

@@ -134,7 +134,7 @@ class Assessment:
             raise RemedyError(f"{device.path} has the same UUID as the volume in use. Give it a new one.")
         if self._options.formats and fstype not in self._options.formats:
             self.warnings.append(f"{device.path} keeps its empty {fstype} filesystem: only a blank one is formatted.")
-        if fstype == "ext4" and self._member.runs_under == "kubelet":
+        if fstype == "ext4" and self._member.is_static_pod:
             self.warnings.append(
                 f"ext4 puts lost+found in {self._path}. Remove it before a later `kubeadm join` on this node, "
                 "which wants that directory empty."
@@ -171,7 +171,7 @@ class Assessment:
 
     def _require_memory_allowance(self, size: int) -> None:
         """A ramdisk's pages are charged to whoever writes them."""
-        if self._member.runs_under == "kubelet":
+        if self._member.is_static_pod:
             return
         for values in unit_properties(self._member.unit, "MemoryMax", "MemoryLimit").values():
             if (limit := "".join(values)).isdigit() and int(limit) < size:
