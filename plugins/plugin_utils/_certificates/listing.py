@@ -52,9 +52,9 @@ def renewal_advice(member: Described | None) -> str:
 
 
 def require_host(etcd: Etcd) -> HostRoute:
-    if not isinstance(etcd.route, HostRoute):
+    if not etcd.host:
         raise RemedyError("Certificates cannot be read with only a kubeconfig. Use an inventory, or give endpoints.")
-    return etcd.route
+    return etcd.host
 
 
 def report_certificates(etcd: Etcd, given: Sequence[str]) -> None:

@@ -13,12 +13,11 @@ from .._base.retry import retrying
 from .._kubernetes.api import Kube
 from .._members.guard import Guard
 from .._members.hosts import HostFacts
+from .._members.local import own_member
 from .._model.cluster import Cluster, Member
-from .._model.installation import Installation
 from .._platforms.record import Task
 from .._platforms.registry import platform_of
 from .._routes.etcd import Etcd
-from .._routes.host import HostRoute
 from .apiservers import Apiservers
 from .online import Online
 
@@ -28,15 +27,15 @@ class Detour(Online):
     stalls_clients = False
 
     def __init__(self, etcd: Etcd, guard: Guard, kube: Kube | None, hosts: list[HostFacts]) -> None:
-        if not isinstance(etcd.route, HostRoute):
+        if not etcd.host:
             raise RemedyError("A detour needs the member's host, and a kubeconfig is not enough. Use an inventory.")
         super().__init__(etcd, guard)
-        self._host = etcd.route
+        self._host = etcd.host
         self._apiservers = Apiservers.seen_from(self._host, kube, hosts, needs_pods=False)
         self._connections = 0
 
     def select(self, cluster: Cluster, due: list[Member]) -> list[Member]:
-        ours = self._local_member(cluster)[0]
+        ours = own_member(self._host, cluster, "a detour")[0]
         return [member for member in due if member.id == ours.id]
 
     def check(self, cluster: Cluster, member: Member, timeout: float) -> None:
@@ -71,7 +70,7 @@ class Detour(Online):
         return reply
 
     def _request(self, cluster: Cluster, member: Member, timeout: float) -> DetourRequest:
-        installation = self._local_member(cluster)[1]
+        installation = own_member(self._host, cluster, "a detour")[1]
         platform, pinned = platform_of(installation), self._apiservers.pinned_here(installation)
         peers = sorted((peer for peer in cluster.serving if peer.id != member.id), key=lambda peer: peer.is_leader)
         if not platform.may(Task.DETOUR):
@@ -91,12 +90,3 @@ class Detour(Online):
             "peers": [peer.endpoint for peer in peers],
             "seconds": timeout + 2 * seconds_to_switch(self._connections),
         }
-
-    def _local_member(self, cluster: Cluster) -> tuple[Member, Installation]:
-        pairs = [(member, one) for member in cluster.members for one in self._host.installations() if one.runs(member)]
-        if len(pairs) != 1:
-            raise RemedyError(
-                f"{len(pairs) or 'No'} members of this cluster were found on the task's host, and a detour needs "
-                "exactly one. Run the task on the member's own host, with become."
-            )
-        return pairs[0]

@@ -15,7 +15,6 @@ from .._archive.catalogue import named_backup
 from .._base import age
 from .._model.cluster import Cluster, Member
 from .._routes.etcd import Etcd
-from .._routes.pod import PodRoute
 
 _TOP = 10
 # The longest silence in the stream.
@@ -47,7 +46,7 @@ def of_cluster(
     top: int = _TOP,
 ) -> Keyspace:
     source = source_member(cluster)
-    if isinstance(etcd.route, PodRoute) and not etcd.route.can_copy_files(source.endpoint):
+    if not etcd.can_copy_files(source.endpoint):
         raise RemedyError(
             "The keyspace is read from a snapshot, and the etcd image has no tool that can copy one out of the pod. "
             "Use an inventory of the etcd hosts, or give a snapshot file."

@@ -22,8 +22,7 @@ _SMALL = 8 * MIB
 
 def look_at_holding(route: Route, cluster: Cluster | None) -> Holding:
     """`cluster` is what the host sees, if anything."""
-    installation = _installation(route, cluster)
-    if installation is None or not isinstance(route, HostRoute):
+    if not isinstance(route, HostRoute) or not (installation := _installation(route, cluster)):
         return without_files(cluster)
     own = next((member for member in (cluster.members if cluster else ()) if installation.runs(member)), None)
     serving = bool(own and own.serves_reads)
@@ -76,9 +75,7 @@ def as_served(copy: Copy, cluster: Cluster, member: Member) -> Copy:
     )
 
 
-def _installation(route: Route, cluster: Cluster | None) -> Installation | None:
-    if not isinstance(route, HostRoute):
-        return None
+def _installation(route: HostRoute, cluster: Cluster | None) -> Installation | None:
     if cluster is None:
         return route.chosen
     own = [one for one in route.installations() if any(map(one.runs, cluster.members))]

@@ -6,6 +6,7 @@ from typing import Any
 
 from .._discovery.hosts import apiserver_endpoints
 from .._model.cluster import Cluster
+from .._model.installation import paired
 from .._routes.etcd import Route
 from .._routes.host import HostRoute
 
@@ -14,7 +15,7 @@ HostFacts = dict[str, Any]
 
 def describe_hosts(route: Route, cluster: Cluster) -> list[HostFacts]:
     """One record for each member whose set-up the route can see."""
-    pairs = [(member, one) for member in cluster.members for one in route.installations() if one.runs(member)]
+    pairs = paired(cluster.members, route.installations())
     free = route.free_space([installation for _member, installation in pairs])
     apiservers = apiserver_endpoints(route.survey()) if isinstance(route, HostRoute) else []
     return [

@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
+import functools
 import uuid
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from ...module_utils._errors import (
-    RemedyError,
-    ReplyLostError,
-    TransientError,
-)
+from ...module_utils._errors import RemedyError, ReplyLostError, TransientError
 from ...module_utils._jobs import runner
 from ...module_utils._jobs.journal import path_for
 from ...module_utils._jobs.runner import NotBegunError
 from ...module_utils._quantities import MIB
 from .._base.retry import retrying
 from .._model.cluster import Cluster, Member
-from .._model.installation import Installation
+from .._model.installation import Installation, paired
 from .._platforms.advice import require
 from .._platforms.record import Task
 from .._routes.etcd import Etcd
@@ -43,9 +40,9 @@ class Job:
 
 class LocalMember:
     def __init__(self, etcd: Etcd) -> None:
-        if not isinstance(etcd.route, HostRoute):
+        if not etcd.host:
             raise RemedyError("Restarting a member needs its host, and a kubeconfig is not enough. Use an inventory.")
-        self.host = etcd.route
+        self.host = etcd.host
         self._etcd = etcd
         self._report = etcd.report
 
@@ -73,16 +70,10 @@ class LocalMember:
 
     def find(self, cluster: Cluster, task: Task = Task.RESTART) -> tuple[Member, Installation]:
         """This host's member of the cluster. Refuses one that cannot be restarted safely."""
-        installations = self.host.installations()
-        pairs = [(member, one) for member in cluster.members for one in installations if one.runs(member)]
-        if len(pairs) != 1:
-            raise RemedyError(
-                f"{len(pairs) or 'No'} members of this cluster were found on the task's host, and a restart needs "
-                "exactly one. Run the task on the member's own host, with become."
-            )
-        require(pairs[0][1], task)
-        require_restartable(pairs[0][1])
-        return pairs[0]
+        member, installation = own_member(self.host, cluster, "a restart")
+        require(installation, task)
+        require_restartable(installation)
+        return member, installation
 
     def check(self, member: Member, installation: Installation, job: Job) -> None:
         """Let the host refuse the job, without any change."""
@@ -137,11 +128,8 @@ class LocalMember:
         return dict(record)
 
     def _recover_job(self, data_dir: str, within: float) -> dict[str, Any]:
-        access = self.host.access()
-        return (
-            self._despite_dropped_connections(lambda: self.host.agent(runner.recover_job, data_dir, access), within)
-            or {}
-        )
+        recover = functools.partial(self.host.agent, runner.recover_job, data_dir, self.host.access())
+        return self._despite_dropped_connections(recover, within) or {}
 
     def _despite_dropped_connections(self, call: Callable[[], T], within: float) -> T:
         """For a call that waits for a job, after which the member's process is another."""
@@ -162,6 +150,16 @@ class LocalMember:
             "member": installation.for_host() | {"name": member.name, "endpoint": endpoint},
             "start_timeout": start_timeout,
         }
+
+
+def own_member(host: HostRoute, cluster: Cluster, work: str) -> tuple[Member, Installation]:
+    pairs = paired(cluster.members, host.installations())
+    if len(pairs) != 1:
+        raise RemedyError(
+            f"{len(pairs) or 'No'} members of this cluster were found on the task's host, and {work} needs "
+            "exactly one. Run the task on the member's own host, with become."
+        )
+    return pairs[0]
 
 
 def require_restartable(installation: Installation) -> None:

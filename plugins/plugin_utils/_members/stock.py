@@ -12,7 +12,6 @@ from .._archive.lineage import candidates
 from .._copies.holding import Holding
 from .._model.cluster import Cluster
 from .._routes.etcd import Etcd
-from .._routes.host import HostRoute
 from .holding import look_at_holding
 
 
@@ -29,7 +28,7 @@ def take_stock(etcd: Etcd, cluster: Cluster | None, backups: Sequence[Backup]) -
 
 
 def _identity_on_disk(etcd: Etcd, holding: Holding) -> Identity | None:
-    if not (isinstance(etcd.route, HostRoute) and (installation := etcd.route.chosen)):
+    if not (etcd.host and (installation := etcd.host.chosen)):
         return None
     urls = {"peer_urls": holding.peer_urls, "client_urls": installation.urls("advertise-client-urls")}
     host = holding.hostname if all(map(is_loopback, installation.client_urls)) else None

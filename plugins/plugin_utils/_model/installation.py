@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import posixpath
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -153,6 +154,11 @@ class Installation:
     def reachable_path(self, path: str) -> str:
         """A path by which the host can read a file of the member's."""
         return self.host_path(path) or (f"/proc/{self.pid}/root{path}" if self.pid else path)
+
+
+def paired(members: Iterable[Member], installations: Sequence[Installation]) -> list[tuple[Member, Installation]]:
+    """Each member that one of these runs, with that one."""
+    return [(member, one) for member in members for one in installations if one.runs(member)]
 
 
 def _entries(text: str) -> list[str]:

@@ -14,7 +14,6 @@ from .._platforms.advice import require
 from .._platforms.record import Task
 from .._platforms.registry import platform_of
 from .._routes.etcd import Etcd
-from .._routes.host import HostRoute
 from .corruption import clear_if_all_agree
 from .discarding import require_expendable
 from .membership import change_membership
@@ -65,8 +64,8 @@ class Removal(Rolling[Departure]):
 
     def check(self, cluster: Cluster, step: Departure) -> None:
         # Where an operator or a distribution keeps the member list, it has to make the change.
-        for installation in self.etcd.route.installations():
-            if any(map(installation.runs, cluster.members)) and not platform_of(installation).allows_removal:
+        for installation in self.etcd.installations(cluster):
+            if not platform_of(installation).allows_removal:
                 require(installation.as_result() | {"member": step.member}, Task.REPLACE_MEMBER, member_id=self._name)
         if not self._discard_data:
             self._require_expendable(cluster, step.leaving)
@@ -98,13 +97,12 @@ class Removal(Rolling[Departure]):
 
     def _require_expendable(self, cluster: Cluster, member: Member) -> None:
         """One that serves has only what the cluster has. Another's files can be read only on its own host."""
-        route = self.etcd.route
-        own = [one for one in route.installations() if one.runs(member)] if isinstance(route, HostRoute) else []
+        own = [one for one in self.etcd.host.installations() if one.runs(member)] if self.etcd.host else []
         if own and not member.serves_reads:
             try:
                 require_expendable(self.etcd, cluster, member, own[0], [])
             except RemedyError as error:
-                advice = " To remove it all the same, set discard_data: true." * ("copies" in error.result)
+                advice = " To remove it all the same, set discard_data: true." if "copies" in error.result else ""
                 raise RemedyError(f"{error}{advice}", **error.result) from None
 
     def _obstacles(self, cluster: Cluster) -> list[str]:

@@ -16,6 +16,7 @@ from .._base.retry import BRIEFLY, Deadline, retrying
 from .._model.cluster import Cluster, parse_cluster
 from .._model.installation import Installation
 from .host import HostRoute
+from .pod import PodRoute
 
 _RESTART_TIMEOUT = 30.0
 
@@ -37,6 +38,9 @@ class Route(Protocol):
 class Etcd:
     def __init__(self, route: Route, report: Report) -> None:
         self.route = route
+        # None with only a kubeconfig.
+        self.host = route if isinstance(route, HostRoute) else None
+        self._pods = route if isinstance(route, PodRoute) else None
         self.report = report
         self.last_seen: Cluster | None = None
         self._known: list[str] = []
@@ -55,13 +59,21 @@ class Etcd:
             return retrying(self.look_once)
         except TransientError:
             # Another run may be restarting the only member whose address is known so far.
-            if not (isinstance(self.route, HostRoute) and self.route.agent(is_restarting)):
+            if not (self.host and self.host.agent(is_restarting)):
                 raise
         return retrying(self.look_once, _RESTART_TIMEOUT, self.report.waiting)
 
     def forget_host(self) -> None:
-        if isinstance(self.route, HostRoute):
-            self.route.forget_host()
+        if self.host:
+            self.host.forget_host()
+
+    def installations(self, cluster: Cluster) -> list[Installation]:
+        """Those that the route can see, and that run a member of this cluster."""
+        return [one for one in self.route.installations() if any(map(one.runs, cluster.members))]
+
+    def can_copy_files(self, endpoint: str) -> bool:
+        """False for a pod whose image has no tool for it."""
+        return not self._pods or self._pods.can_copy_files(endpoint)
 
     def look_once(self) -> Cluster:
         # Members seen earlier are asked too, since the given endpoint may be the one in work.
@@ -70,7 +82,7 @@ class Etcd:
             raise RemedyError(cluster.voters[0].problem)
         self.last_seen = cluster
         self._known = [member.endpoint for member in cluster.voters if member.endpoint]
-        return self._with_configured_quotas(cluster) if self.route.name == "pod" else cluster
+        return self._with_configured_quotas(cluster) if self._pods else cluster
 
     def wait_until(self, obstacles: Callable[[Cluster], list[str]], within: float | Deadline) -> Cluster:
         """Look until nothing is in the way. At the deadline, a TransientError says what still is."""

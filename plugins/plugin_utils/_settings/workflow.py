@@ -24,7 +24,6 @@ from .._platforms.advice import require
 from .._platforms.record import Task
 from .._platforms.registry import platform_of
 from .._routes.etcd import Etcd
-from .._routes.host import HostRoute
 from . import quota
 from .completion import complete
 from .values import QUOTA, Shown, differing, is_hidden, settings_of, shown
@@ -45,7 +44,7 @@ def run_settings(
     disarm: Disarm | None,
 ) -> None:
     report = etcd.report
-    if values and isinstance(etcd.route, HostRoute):
+    if values and etcd.host:
         LocalMember(etcd).recover(pace.wait_timeout)
     with explained_by_fence(etcd):
         cluster = etcd.look()
@@ -63,10 +62,10 @@ def run_settings(
         check_timing(installation, values)
         with explained_by_fence(etcd):
             SettingsChange(etcd, cluster, installation, values, pace).run()
-    elif isinstance(etcd.route, HostRoute) and platform.may(Task.CHANGE_SETTINGS) and installation.pid:
+    elif etcd.host and platform.may(Task.CHANGE_SETTINGS) and installation.pid:
         # What is written down may be a name that etcd ignores. That must not pass for having nothing to do.
-        require_known(etcd.route.agent, installation, values)
-        require_read(etcd.route.agent, installation, values)
+        require_known(etcd.host.agent, installation, values)
+        require_read(etcd.host.agent, installation, values)
     for note in completed.notes:
         report.warn_at_end(note)
     if disarm and QUOTA in values and cluster.alarmed("NOSPACE"):
@@ -84,7 +83,7 @@ def run_settings(
 
 def _installation(etcd: Etcd, cluster: Cluster, values: Values) -> Installation:
     """A kubeconfig shows every member's. Then one that lacks the settings is the one that counts."""
-    found = [one for one in etcd.route.installations() if any(map(one.runs, cluster.members))]
+    found = etcd.installations(cluster)
     if not found:
         raise RemedyError("No member of this cluster was found on the task's host. Run it on a member's, with become.")
     return next((one for one in found if differing(one, values)), found[0])

@@ -11,7 +11,6 @@ from .._members.hosts import describe_hosts
 from .._model.cluster import Cluster
 from .._platforms.registry import platform_of
 from .._routes.etcd import Etcd
-from .._routes.host import HostRoute
 
 QUOTA_WARNING_PERCENT = 80
 
@@ -38,7 +37,7 @@ def describe_cluster(cluster: Cluster) -> dict[str, Any]:
 
 def report_status(etcd: Etcd, wait_timeout: float | None, discover: bool) -> Cluster:
     """With a wait_timeout, fail unless the cluster is healthy by then."""
-    report, route = etcd.report, etcd.route
+    report, host = etcd.report, etcd.host
 
     def obstacles(cluster: Cluster) -> list[str]:
         report.result.update(describe_cluster(cluster))
@@ -48,18 +47,18 @@ def report_status(etcd: Etcd, wait_timeout: float | None, discover: bool) -> Clu
         cluster = etcd.look() if wait_timeout is None else etcd.wait_until(obstacles, wait_timeout)
     except TransientError as error:
         advice = "Check the endpoints, and that etcd is running."
-        if isinstance(route, HostRoute) and route.chosen:
-            report.result["discovery"] = route.chosen.as_result()
-            if route.chosen.unit and not route.chosen.pid and not platform_of(route.chosen).embeds_etcd:
-                advice = f"The etcd of this host is not running: see `journalctl -u {route.chosen.unit}`."
+        if host and host.chosen:
+            report.result["discovery"] = host.chosen.as_result()
+            if host.chosen.unit and not host.chosen.pid and not platform_of(host.chosen).embeds_etcd:
+                advice = f"The etcd of this host is not running: see `journalctl -u {host.chosen.unit}`."
         if "members" in report.result:
             raise RemedyError(f"The cluster was not healthy within {wait_timeout:g} s: {error}.") from None
         raise RemedyError(f"{error}. {advice}", healthy=False) from None
-    report.result.update(describe_cluster(cluster), route=route.name)
-    if isinstance(route, HostRoute):
-        report.result["sources"] = route.sources
-        if discover or route.chosen:
-            found = describe_hosts(route, cluster)
+    report.result.update(describe_cluster(cluster), route=etcd.route.name)
+    if host:
+        report.result["sources"] = host.sources
+        if discover or host.chosen:
+            found = describe_hosts(host, cluster)
             report.result["discovery"] = found[0] if len(found) == 1 else None
     for member in cluster.members:
         if member.known_quota and member.quota_percent >= QUOTA_WARNING_PERCENT:

@@ -20,7 +20,6 @@ from .._platforms.advice import require
 from .._platforms.record import Task
 from .._platforms.registry import platform_of
 from .._routes.etcd import Etcd
-from .._routes.host import HostRoute
 from . import openshift, policy
 from .policy import Timing, TimingOptions
 
@@ -28,11 +27,11 @@ _STANDARD = policy.PROFILES["standard"]
 
 
 def run_timing(etcd: Etcd, kube: Kube | None, node: Node, options: TimingOptions | None, pace: Pace) -> None:
-    if options and isinstance(etcd.route, HostRoute):
+    if options and etcd.host:
         LocalMember(etcd).recover(pace.wait_timeout)
     with explained_by_fence(etcd):
         cluster = etcd.look()
-    found = [one for one in etcd.route.installations() if any(map(one.runs, cluster.members))]
+    found = etcd.installations(cluster)
     current = _observe(etcd, cluster, found)
     if options is None:
         return
