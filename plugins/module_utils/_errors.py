@@ -10,8 +10,10 @@ _BY_NAME: dict[str, type[RemedyError]] = {}
 class RemedyError(Exception):
     """A lasting failure or a refusal. `result` holds what the task should still report."""
 
-    def __init__(self, message: str, **result: Any) -> None:
-        super().__init__(message)
+    def __init__(self, cause: str, way_out: str = "", **result: Any) -> None:
+        super().__init__(f"{cause} {way_out}" if way_out else cause)
+        # For a caller that takes another way itself. It is the whole message unless `way_out` was given apart.
+        self.cause = cause
         self.result = result
 
     def __init_subclass__(cls) -> None:
@@ -112,10 +114,12 @@ class DiscoveryNeededError(RemedyError):
 def encode_error(error: RemedyError) -> dict[str, Any]:
     """Flatten an error for the trip from a host to the controller."""
     kinds = [kind.__name__ for kind in type(error).__mro__ if issubclass(kind, RemedyError)]
-    return {"kinds": kinds, "message": str(error), "result": error.result}
+    return {"kinds": kinds, "message": str(error), "cause": error.cause, "result": error.result}
 
 
 def decode_error(encoded: dict[str, Any]) -> RemedyError:
     """The error again, as the most specific of its classes that this side has loaded."""
     kind = next((_BY_NAME[name] for name in encoded["kinds"] if name in _BY_NAME), RemedyError)
-    return kind(encoded["message"], **encoded["result"])
+    error = kind(encoded["message"], **encoded["result"])
+    error.cause = encoded["cause"]
+    return error

@@ -43,3 +43,8 @@ def test_a_class_that_the_controller_lacks_arrives_as_its_parent():
     encoded["kinds"].insert(0, "KnownOnlyOnTheHost")
     arrived = errors.decode_error(encoded)
     assert (type(arrived), arrived.result) == (errors.ReplyLostError, {"member": "m0"})
+
+
+def test_the_cause_arrives_apart_from_the_way_out():
+    arrived = over_the_wire(errors.RemedyError("m0 is on v3. It is down.", "Start it."))
+    assert (str(arrived), arrived.cause) == ("m0 is on v3. It is down. Start it.", "m0 is on v3. It is down.")

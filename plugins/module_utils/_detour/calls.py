@@ -54,7 +54,7 @@ def check_detour(request: DetourRequest) -> int:
                 name = address_of(request["apiserver_url"])[0]
                 raise RemedyError(
                     f"{peer} must accept the apiserver's certificate, and its own must name {name} "
-                    f"({str(error).partition('. ')[0]})"
+                    f"({error.cause.rstrip('.')})"
                 ) from None
         return connections
 

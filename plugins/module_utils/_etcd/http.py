@@ -172,16 +172,18 @@ def _tls_failure(connection: Connection, origin: str, error: ssl.SSLError) -> Re
         else:
             advice = f"Set ca_cert to the CA that signed it (now: {connection.ca_cert or 'the system CAs'})."
         kind = CertificateExpiredError if "expired" in cause else CertificateError
-        return kind(f"The certificate of {origin} failed verification: {cause}. {advice}")
+        return kind(f"The certificate of {origin} failed verification: {cause}.", advice)
     reason = (error.reason or str(error)).lower().replace("_", " ")
     if "alert" not in reason:
         return RemedyError(f"{origin} does not speak TLS ({reason}). Check the port, or use http://.")
     if not connection.client_cert:
-        return CertificateError(f"{origin} requires a client certificate ({reason}). Set client_cert and client_key.")
+        return CertificateError(
+            f"{origin} requires a client certificate ({reason}).", "Set client_cert and client_key."
+        )
     kind = CertificateExpiredError if "expired" in reason else CertificateError
     return kind(
-        f"{origin} rejected the client certificate {connection.client_cert} ({reason}). "
-        "It has expired, or etcd does not trust its CA: use a valid one."
+        f"{origin} rejected the client certificate {connection.client_cert} ({reason}).",
+        "It has expired, or etcd does not trust its CA: use a valid one.",
     )
 
 

@@ -131,7 +131,7 @@ def run(*command: str, timeout: float = 300, variables: Mapping[str, str] | None
     except FileNotFoundError:
         raise RemedyError(f"{command[0]} is not installed on this host.") from None
     except PermissionError:
-        raise RemedyError(f"{command[0]} may not be run. Check its mode, and its filesystem for noexec.") from None
+        raise RemedyError(f"{command[0]} may not be run.", "Check its mode, and its filesystem for noexec.") from None
     except subprocess.TimeoutExpired:
         raise RemedyError(f"`{' '.join(command)}` did not end within {timeout:g} s.") from None
     if done.returncode:

@@ -34,7 +34,7 @@ class OfflineDefrag(Change):
         if not os.path.isfile(self._database):
             raise RemedyError(f"{self._database} does not exist, so it is not the database of {self.member.name}.")
         if "--data-dir" not in run(self.options["tool"], "defrag", "--help"):
-            raise RemedyError(f"{self.options['tool']} cannot defragment offline. Install etcdutl on this host.")
+            raise RemedyError(f"{self.options['tool']} cannot defragment offline.", "Install etcdutl on this host.")
 
     def prepare(self) -> None:
         status = os.stat(self._database)

@@ -98,7 +98,7 @@ def _job_of(record: dict[str, Any], access: dict[str, Any]) -> Restart:
 
 def _checked(job: JobRequest, access: dict[str, Any], turn: Turn | None = None) -> Restart:
     if os.geteuid() != 0:
-        raise RemedyError(f"Stopping {job['member']['name']} needs root. Use become.")
+        raise RemedyError(f"Stopping {job['member']['name']} needs root.", "Use become.")
     work = _job_of({**job, "notes": {}, "turn": turn or {}}, access)
     work.change.check()
     return work

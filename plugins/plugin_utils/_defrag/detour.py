@@ -28,7 +28,7 @@ class Detour(Online):
 
     def __init__(self, etcd: Etcd, guard: Guard, kube: Kube | None, hosts: list[HostFacts]) -> None:
         if not etcd.host:
-            raise RemedyError("A detour needs the member's host, and a kubeconfig is not enough. Use an inventory.")
+            raise RemedyError("A detour needs the member's host, and a kubeconfig is not enough.", "Use an inventory.")
         super().__init__(etcd, guard)
         self._host = etcd.host
         self._apiservers = Apiservers.seen_from(self._host, kube, hosts, needs_pods=False)

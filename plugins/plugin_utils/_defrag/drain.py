@@ -36,8 +36,8 @@ class Drain:
             everyone = ",".join(voter.endpoint for voter in cluster.voters)
             price = ", though on kubeadm a drain still restarts each node's apiserver" if installation.manifest else ""
             raise RemedyError(
-                f"An apiserver knows only {member.name} (--etcd-servers={pinned[0]}), so draining would take it down. "
-                f"For a drain, first give every apiserver --etcd-servers={everyone}{price}."
+                f"An apiserver knows only {member.name} (--etcd-servers={pinned[0]}), so draining would take it down.",
+                f"For a drain, first give every apiserver --etcd-servers={everyone}{price}.",
             )
         self._local_member.check(member, installation, self._job(cluster, timeout))
 
@@ -50,7 +50,7 @@ class Drain:
         tool = installation.tools.get("etcdutl") or installation.tools.get("etcdctl")
         if not tool:
             raise RemedyError(
-                f"The host of {member.name} has no offline tool. Install etcdutl there (for etcd 3.4, etcdctl)."
+                f"The host of {member.name} has no offline tool.", "Install etcdutl there (for etcd 3.4, etcdctl)."
             )
         options = {"tool": tool, "timeout": timeout}
         return Job("offline_defrag", options, f"stopping {member.name} to defragment its file", timeout)

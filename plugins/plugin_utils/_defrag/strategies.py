@@ -50,7 +50,7 @@ class Strategies:
         return f"The next best strategy here is {working[0]}, and after it online."
 
     def obstacle(self, name: str, cluster: Cluster) -> str | None:
-        """The first sentence of its refusal, if it does not work here."""
+        """The cause of its refusal, if it does not work here."""
         try:
             strategy = self.named(name)
             for member in strategy.select(cluster, list(cluster.members)):
@@ -58,7 +58,7 @@ class Strategies:
         except TransientError:
             raise
         except RemedyError as error:
-            return f"{str(error).partition('. ')[0].rstrip('.')}."
+            return f"{error.cause.rstrip('.')}."
         if isinstance(strategy, Drain) and not (strategy.apiservers.local or strategy.apiservers.anywhere):
             return "No apiserver was seen, and a drain would take down one that knows only a single member."
         return None

@@ -87,7 +87,7 @@ class Kube:
             reply = self._pool.request(method, url, body=payload, headers=headers, timeout=_API_TIMEOUT, retries=False)
         except self._urllib3.exceptions.HTTPError as error:
             if "CERTIFICATE" in str(error):
-                raise RemedyError(f"TLS to {self.server} failed: {error}. Check the kubeconfig.") from None
+                raise RemedyError(f"TLS to {self.server} failed: {error}.", "Check the kubeconfig.") from None
             raise ReplyLostError(f"the Kubernetes API at {self.server} does not answer ({error})") from None
         if reply.status < 300:
             return bytes(reply.data)

@@ -41,7 +41,9 @@ class Job:
 class LocalMember:
     def __init__(self, etcd: Etcd) -> None:
         if not etcd.host:
-            raise RemedyError("Restarting a member needs its host, and a kubeconfig is not enough. Use an inventory.")
+            raise RemedyError(
+                "Restarting a member needs its host, and a kubeconfig is not enough.", "Use an inventory."
+            )
         self.host = etcd.host
         self._etcd = etcd
         self._report = etcd.report
@@ -157,7 +159,8 @@ def own_member(host: HostRoute, cluster: Cluster, work: str) -> tuple[Member, In
     if len(pairs) != 1:
         raise RemedyError(
             f"{len(pairs) or 'No'} members of this cluster were found on the task's host, and {work} needs "
-            "exactly one. Run the task on the member's own host, with become."
+            "exactly one.",
+            "Run the task on the member's own host, with become.",
         )
     return pairs[0]
 
@@ -171,8 +174,8 @@ def require_restartable(installation: Installation) -> None:
     else:
         return
     raise RemedyError(
-        f"{installation.name} cannot be restarted safely: {cause}. "
-        "Restarts work for systemd services and kubeadm static pods; an online defrag needs none."
+        f"{installation.name} cannot be restarted safely: {cause}.",
+        "Restarts work for systemd services and kubeadm static pods; an online defrag needs none.",
     )
 
 

@@ -24,7 +24,7 @@ def require(member: Described, task: Task, file: str = "", member_id: str = "", 
     platform = platform_of(member)
     if not platform.may(task):
         way = makers_way(member, task, file, member_id, values)
-        raise RemedyError(f"{_facts(member)['member']} cannot {task.value}: {platform.reason}. {way}".rstrip())
+        raise RemedyError(f"{_facts(member)['member']} cannot {task.value}: {platform.reason}.", way.rstrip())
 
 
 def makers_way(
