@@ -1,10 +1,13 @@
-"""A playbook written against release 1.0.0 still runs, on top of what that release left behind."""
+"""A playbook written against an earlier release still runs, on top of what that release left behind."""
 
 import json
+import shutil
 
 from tests.lab.ansible import ROOT, step
+from tests.lab.hosts.disasters import restore, summary
 
 STORED = ROOT / "tests/compatibility/1.0.0"
+OF_1_1_0 = ROOT / "tests/compatibility/1.1.0"
 
 
 def test_its_journal_lock_snapshot_and_report_are_opened_and_its_playbook_runs(systemd_lab):
@@ -30,3 +33,26 @@ def test_its_journal_lock_snapshot_and_report_are_opened_and_its_playbook_runs(s
     lab.ansible.playbook(STORED / "site.yml").succeeded()
     assert host.read(old) == "left alone"
     host.write("/etc/etcd.env", settings, mode=0o640)
+
+
+def test_the_playbook_of_1_1_0_runs_on_top_of_its_backup(systemd_lab, tmp_path):
+    lab = systemd_lab
+    earlier = shutil.copytree(OF_1_1_0 / "backup", tmp_path / "backups/etcd-678d0a07a3ddb8ce-20261231T141901.743Z")
+    for value in ("earlier", "later"):
+        lab.etcd.put("/registry/configmaps/shop/prices", value)
+    pids = [host.etcd_pid() for host in lab.hosts]
+    try:
+        lab.ansible.playbook(OF_1_1_0 / "site.yml", {"scratch": tmp_path}).succeeded()
+        plans = lab.ansible.playbook(OF_1_1_0 / "site.yml", {"scratch": tmp_path}, check=True).succeeded()
+    finally:
+        lab.etcd.delete("/registry/configmaps/shop/")
+    assert "Would restore 3 members" in plans.output
+    assert earlier.exists()
+    assert [host.etcd_pid() for host in lab.hosts] == pids
+
+
+def test_an_encrypted_backup_of_1_1_0_can_be_restored(systemd_lab):
+    consents = {"allow_rollback": True, "allow_other_cluster": True}
+    variables = {"restore_identity": OF_1_1_0 / "identity.txt", **consents}
+    run = restore(systemd_lab, OF_1_1_0 / "encrypted-backup", variables, check=True).succeeded()
+    assert "revision 6" in summary(run)
