@@ -149,10 +149,11 @@ releases:
           have brought back. To have etcd's default, set that value. Its certificate
           flags cannot be removed.
         - 'settings, timing - each member, the last one too, is watched for ``settle``
-          after its restart, and for at least 10 s even with ``settle: 0``. One that
-          exits in that time or takes no write gets its old settings again, and the
-          run stops. Allow for 10 s more a member with no pause, and for one more
-          ``remedy_settle`` in a playbook.'
+          after its restart, and for at least 10 s even with ``settle: 0``; in a role,
+          that floor is for the first member of each etcd version. One that exits
+          in that time or takes no write gets its old settings again, and the run
+          stops. Allow for those 10 s with no pause, and for one more ``remedy_settle``
+          in a playbook.'
       bugfixes:
         - A member is not stopped on a check that was made before a slow step, nor
           to undo a job while quorum may rest on it.
