@@ -47,26 +47,31 @@ def serve(stream: Any) -> None:
     if stream.name != 0:
         _remove_calls(os.path.dirname(stream.name))
     if sys.hexversion < 0x03090000:
-        sys.exit(f"it has Python {sys.version.split()[0]}")
+        raise SystemExit(f"it has Python {sys.version.split()[0]}")
     sys.meta_path.insert(0, _Sources(json.loads(zlib.decompress(stream.read(int(stream.readline()))))))
     for line in stream:
         request = json.loads(line)
-        print(MARK, flush=True)
+        _say(MARK)
         function = getattr(importlib.import_module(f"{PACKAGE}.{request['module']}"), request["function"])
         # A process for each call: it shares what is compiled, and nothing that a call leaves behind.
         if child := os.fork():
             os.waitpid(child, 0)
-            print(END, flush=True)
+            _say(END)
             continue
         try:
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
             os.environ.update(request["environment"])
             # No text in the reply can then pass for a mark.
-            print(MARK + json.dumps(_reply(function, request["arguments"])).replace("<", "\\u003c") + MARK, flush=True)
+            _say(MARK + json.dumps(_reply(function, request["arguments"])).replace("<", "\\u003c") + MARK)
         except Exception as error:
-            print(f"{type(error).__name__}: {error}", flush=True)
+            _say(f"{type(error).__name__}: {error}")
         finally:
             os._exit(0)
+
+
+def _say(line: str) -> None:
+    sys.stdout.write(f"{line}\n")
+    sys.stdout.flush()
 
 
 def _reply(function: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:

@@ -39,4 +39,4 @@ def test_a_snapshot_of_1_1_0_opens_and_its_name_still_shows_its_cluster():
     result = Ansible().task("keyspace_info", {"snapshot": snapshot})
     assert (result["checksum_verified"], result["revision"], result["keys"]) == (True, 6, 5)
     cluster = json.loads((OF_1_1_0 / "encrypted-backup/manifest.json").read_text())["cluster"]
-    assert snapshot.name.endswith(f"-scheduled-{Identity(**cluster).mark}.db")
+    assert snapshot.name.endswith(f"-scheduled-{Identity(**cluster).fingerprint}.db")

@@ -58,7 +58,8 @@ def test_the_playbook_rolls_a_new_timing_through_the_members(lab):
     assert (len(restarted), restarted[-1]) == (3, leader.name)
     assert len(History(lab.hosts).transfers()) - transfers <= 1
     assert "100/5000 ms" in run.output
-    assert re.findall(r"\[(\w+)\] stopping .* watching it for 10 s", run.output) == restarted
+    watches = re.findall(r"\[(\w+)\] stopping .* watching it for (\d+)", run.output)
+    assert watches == list(zip(restarted, ("10", "1", "1"), strict=True))
     for host in lab.hosts:
         assert '"heartbeat-interval":"400ms","election-timeout":"4s"' in host.etcd_log()
     assert "--heartbeat-interval 400\n" in lab["node2"].read(UNIT)
