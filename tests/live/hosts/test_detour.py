@@ -49,6 +49,13 @@ def is_clean(host):
     return "remedy" not in host.run("nft list tables; ps -eo comm=,stat= | grep -v ' Z'").stdout
 
 
+def without_a_lease(lab):
+    """With no part left to reset its connections, an apiserver can wait out gRPC's 20 s, which no lease outlasts."""
+    leases = ("-n", "kube-system", "get", "leases", "kube-controller-manager", "kube-scheduler")
+    holders = lab.kubectl(*leases, "-o", "jsonpath={..holderIdentity}")
+    return next(host for host in (*lab.followers(), lab.leader()) if f"{host.name}_" not in holders)
+
+
 def await_working_api(load):
     moment = time.monotonic()
     eventually("a write through each apiserver", lambda: load.renewed_since(moment), timeout=30)
@@ -134,7 +141,7 @@ def test_only_the_apiserver_is_diverted_and_it_works_while_its_member_is_frozen(
     *(f"frozen-{victim}" for victim in ("controller", *PARTS)),
 )
 def test_a_killed_part_leaves_a_working_api(lab, moment, victim):
-    host = lab.followers()[0]
+    host = without_a_lease(lab) if victim == "all" else lab.followers()[0]
 
     def kill(run):
         if victim == "controller":
