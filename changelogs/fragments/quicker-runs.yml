@@ -9,3 +9,4 @@ minor_changes:
   - The roles' tasks have other names. Only the task named Summary is meant to be read by programs.
 bugfixes:
   - The leader's host has the last turn also when leadership moves during a run.
+  - settings - the summary no longer shows a value for "all" members when some were not read.

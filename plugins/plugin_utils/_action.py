@@ -10,7 +10,7 @@ from types import MappingProxyType
 from typing import Any, ClassVar
 
 import yaml
-from ansible.errors import AnsibleConnectionFailure
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
@@ -90,7 +90,9 @@ class EtcdAction(_Base):  # type: ignore[misc]
             self.link.close()
             with contextlib.suppress(AnsibleConnectionFailure):
                 self._remove_tmp_path(self._connection._shell.tmpdir)
-        extras = {"warnings": self.report.warnings, "diff": self._task.diff and self.report.diff}
+        # In a real run, the step that follows a plan shows the change.
+        shows_diff = self._task.diff and (self._task.check_mode or not self.only_plans)
+        extras = {"warnings": self.report.warnings, "diff": shows_diff and self.report.diff}
         return {
             "changed": self.report.changed,
             **self.report.result,
@@ -114,7 +116,13 @@ class EtcdAction(_Base):  # type: ignore[misc]
 
     def given(self, names: Iterable[str]) -> dict[str, Any]:
         """The values of those of the host's variables that are set."""
-        return {name: self._templar.template(self.task_vars[name]) for name in names if name in self.task_vars}
+        values = {}
+        for name in filter(self.task_vars.__contains__, names):
+            try:
+                values[name] = self._templar.template(self.task_vars[name])
+            except AnsibleError as error:
+                raise RemedyError(f"{name} has no value, so nothing was done: {error}") from None
+        return values
 
     def duration(self, name: str) -> float:
         return parse_duration(self.options[name], name)

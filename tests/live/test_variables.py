@@ -91,3 +91,9 @@ def test_a_clusters_name_is_not_taken_for_a_choice_among_clusters(cluster):
         assert "add --limit b" in summary(refused)
         fleet.playbook("remedy.etcd.defrag", {"remedy_cluster": "staging"}, args=["--limit", "b"]).succeeded()
         assert len(history.defrags()) == 1
+
+
+def test_a_template_that_fails_is_refused_with_its_variables_name(cluster):
+    run = ansible({"remedy_min_db_size": "{{ nope }}"}, one=cluster).playbook("remedy.etcd.defrag")
+    assert (run.rc, run.changed) == (2, False), run.output
+    assert "remedy_min_db_size has no value" in summary(run)

@@ -10,6 +10,7 @@ from ansible_collections.remedy.etcd.plugins.plugin_utils._discovery.settings im
 from ansible_collections.remedy.etcd.plugins.plugin_utils._members.settings import in_config_file
 from ansible_collections.remedy.etcd.plugins.plugin_utils._model.cluster import Cluster, Member
 from ansible_collections.remedy.etcd.plugins.plugin_utils._model.installation import Installation
+from ansible_collections.remedy.etcd.plugins.plugin_utils._model.outcome import ClusterRun
 from ansible_collections.remedy.etcd.plugins.plugin_utils._settings import quota
 from ansible_collections.remedy.etcd.plugins.plugin_utils._settings.outcome import describe
 from ansible_collections.remedy.etcd.plugins.plugin_utils._settings.raising import plan_raise
@@ -117,7 +118,8 @@ def test_the_alarm_is_cleared_only_when_every_member_has_room(other, cause):
 
 def test_the_summary_of_a_failed_roll_counts_only_what_changed():
     plans = [{"member": name, "changed": True, "before": {"x": 1}, "after": {"x": 2}} for name in "abc"]
-    found = describe(plans, [plans[0], plans[1] | {"failed": True, "after": {"x": 1}}], False, True)
+    run = ClusterRun("a", False, {"a": {}}, "a", failures={"a": "No."})
+    found = describe(run, plans, [plans[0], plans[1] | {"failed": True, "after": {"x": 1}}])
     assert found.verdict == "Changed the settings of 1 of 3 members."
     assert [line.split()[-1] for line in found.table[1:]] == ["2", "1", "1"]
 

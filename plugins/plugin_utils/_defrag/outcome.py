@@ -59,6 +59,7 @@ def _strategy_lines(run: ClusterRun, results: Sequence[Result]) -> list[str]:
     hosted = {member_id(look) for look in run.looks.values()}
     choices: dict[str, tuple[str, list[str]]] = {}
     for result in results:
+        names = {entry["name"] for entry in result.get("members", [])}
         for entry in result.get("members", []):
             if entry["action"] == "defragmented":
                 reason = result["strategy_reason"]
@@ -67,10 +68,11 @@ def _strategy_lines(run: ClusterRun, results: Sequence[Result]) -> list[str]:
                     reason = "its detour was given up" if is_hosted else "a gentler one needs its host in the play"
                 choice = f"{entry['strategy']}: {reason}."
                 # The same obstacle on each host is told once.
-                choices.setdefault(choice.replace(f" {entry['name']} ", " "), (choice, []))[1].append(entry["name"])
+                unnamed = " ".join(word for word in choice.split() if word not in names)
+                choices.setdefault(unnamed, (choice, []))[1].append(entry["name"])
     if len(choices) == 1:
-        return [f"The strategy is {choice}" for choice, _names in choices.values()]
-    return [f"For {', '.join(names)}, the strategy is {choice}" for choice, names in choices.values()]
+        return [f"The strategy is {choice}" for choice, _members in choices.values()]
+    return [f"For {', '.join(members)}, the strategy is {choice}" for choice, members in choices.values()]
 
 
 def _is_idle(entry: Result | None) -> bool:

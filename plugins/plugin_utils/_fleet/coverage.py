@@ -16,11 +16,18 @@ def with_coverage(run: ClusterRun, outcome: Outcome) -> Outcome:
     if not covered or not missed or run.failed or outcome.failure:
         return outcome
     names = ", ".join(missed)
+    share = f"Only {len(covered)} of {len(covered) + len(missed)} members"
     if unusable := [*(host for host, look in run.looks.items() if not member_id(look)), *run.hosts_without_etcd]:
-        return replace(outcome, failure=f"Nothing was done for {names}: no member answers on {', '.join(unusable)}.")
+        hosts = ", ".join(unusable)
+        return replace(
+            outcome,
+            failure=f"Nothing was done for {names}: no member was reached on {hosts}.",
+            verdict=f"{share} were reached. {outcome.verdict}",
+            next_steps=[f"Once {hosts} can be reached, run this again.", *outcome.next_steps],
+        )
     return replace(
         outcome,
-        verdict=f"Only {len(covered)} of {len(covered) + len(missed)} members are in this play. {outcome.verdict}",
+        verdict=f"{share} are in this play. {outcome.verdict}",
         next_steps=[*outcome.next_steps, f"If {names} should have this too, run it with their hosts."],
         needs_attention=True,
     )

@@ -65,7 +65,7 @@ def _read_variables(task: EtcdAction, operation: Operation) -> Variables:
         values = variables.validated(options, given)
         if folder := values.get("metrics_dir"):
             require_writable(folder)
-    except (RemedyError, AnsibleError) as error:
+    except RemedyError as error:
         result["bad_variable"], values = str(error), variables.defaults(options)
     result["variables"] = values
     return values

@@ -18,7 +18,7 @@ _RECORD_LATER = (
 
 
 def outcome(run: ClusterRun) -> Outcome:
-    described = describe(run.plans, run.results, run.check_mode, run.failed)
+    described = describe(run, run.plans, run.results)
     if run.variables.get("settings") or run.failed:
         return described
     return replace(described, verdict="These are set. All others have etcd's defaults, or may hold a secret.")
@@ -29,17 +29,18 @@ def raise_lines(run: ClusterRun) -> list[str]:
     plans, results = (list(run.by_host(record).values()) for record in (QUOTA_PLAN, QUOTA_RAISED))
     if not plans and not run.failed:
         return [f"The quota {'would' if run.check_mode else 'did'} not need to be raised."]
-    found = describe(plans, results, run.check_mode, run.failed)
+    found = describe(run, plans, results)
     unrecorded = [_RECORD_LATER] if any(last.get("kubeadm_config_pending") for last in results[-1:]) else []
     return [line for line in (found.verdict, *found.table, *found.done, *unrecorded) if line]
 
 
-def describe(plans: Sequence[Result], results: Sequence[Result], check_mode: bool, failed: bool) -> Outcome:
-    plans = [plan for plan in plans if "before" in plan]
+def describe(run: ClusterRun, plans: Sequence[Result], results: Sequence[Result]) -> Outcome:
+    plans, check_mode, failed = [plan for plan in plans if "before" in plan], run.check_mode, run.failed
+    members = max(len(plans), len(run.status.get("members", [])))
     if not plans:
         return Outcome()
     if not failed and not any(plan["changed"] for plan in plans):
-        return Outcome("Nothing to change.", _listing(plans), **_alarm(plans[-1]))
+        return Outcome("Nothing to change.", _listing(plans, members), **_alarm(plans[-1]))
     reached = {result["member"]: result["after"] for result in (plans if check_mode else results) if "after" in result}
     after: dict[str, Any] = {plan["member"]: reached.get(plan["member"], plan["before"]) for plan in plans}
     rows = [
@@ -50,7 +51,7 @@ def describe(plans: Sequence[Result], results: Sequence[Result], check_mode: boo
     count = sum(after[plan["member"]] != plan["before"] for plan in plans)
     if failed and not count:
         return Outcome()
-    verdict = f"{'Would change' if check_mode else 'Changed'} the settings of {count} of {len(plans)} members."
+    verdict = f"{'Would change' if check_mode else 'Changed'} the settings of {count} of {members} members."
     if check_mode:
         verdict += " Each would restart, one at a time."
     if not count:
@@ -62,12 +63,14 @@ def describe(plans: Sequence[Result], results: Sequence[Result], check_mode: boo
     return Outcome(verdict, table(["MEMBER", "SETTING", "BEFORE", "AFTER"], rows), done, **alarm)
 
 
-def _listing(plans: Sequence[Result]) -> list[str]:
+def _listing(plans: Sequence[Result], members: int) -> list[str]:
     """One row for a setting that all members share, and otherwise one for each."""
     rows = []
     for flag in sorted({flag for plan in plans for flag in plan["before"]}):
         values = {plan["member"]: in_words(flag, plan["before"].get(flag)) for plan in plans}
-        shared = {"all": next(iter(values.values()))} if len(plans) > len(set(values.values())) == 1 else None
+        shared = (
+            {"all": next(iter(values.values()))} if members == len(plans) > len(set(values.values())) == 1 else None
+        )
         rows += [[flag, member, value] for member, value in sorted((shared or values).items())]
     return table(["SETTING", "MEMBER", "VALUE"], rows)
 

@@ -7,7 +7,7 @@ from ansible_collections.remedy.etcd.plugins.plugin_utils._leases.operation impo
 from ansible_collections.remedy.etcd.plugins.plugin_utils._settings.operation import OPERATION as SETTINGS
 from ansible_collections.remedy.etcd.plugins.plugin_utils._storage.operation import OPERATION as STORAGE
 
-from tests.unit.fleet.scripted import look, run_role
+from tests.unit.fleet.scripted import look, run_role, summary_of
 
 CLUSTER = {f"a{n}": look(n) for n in (1, 2, 3)}
 FULL = {host: one | {"alarms": [{"alarm": "NOSPACE"}]} for host, one in CLUSTER.items()}
@@ -65,6 +65,30 @@ def test_a_member_is_spared_the_least_watch_only_after_one_of_its_version():
         ("a3", False),
         ("a1", True),
     ]
+
+
+@pytest.mark.parametrize(
+    ("third", "words"),
+    [
+        ({"a3": look(3)}, ["log-level all warn"]),
+        ({}, ["Only 2 of 3 members are in this play", "log-level etcd-2 warn"]),
+        ({"a3": look(0)}, ["Only 2 of 3 members were reached", "log-level etcd-2 warn", "Next: Once a3 can be"]),
+    ],
+)
+def test_a_setting_is_shown_for_all_members_only_if_each_was_read(third, words):
+    def answer(one):
+        return {"member": f"etcd-{one.host[1]}", "before": {"log-level": "warn"}}
+
+    text, _failing = summary_of(run_role(SETTINGS, {"a1": look(1), "a2": look(2)} | third, answer)[0])
+    assert all(one in " ".join(text.split()) for one in words), text
+
+
+def test_a_reason_for_the_strategy_that_holds_for_every_member_is_told_once():
+    entry = {"action": "defragmented", "strategy": "online", "size_before": 2, "size_after": 1}
+    members = [entry | {"id": f"{n}", "name": f"etcd-{n}", "seconds": 1, "reason": "due"} for n in (1, 2, 3)]
+    result = {"changed": True, "strategy": "online", "strategy_reason": "here etcd-1 has no detour", "members": members}
+    text, _failing = summary_of(run_role(DEFRAG, CLUSTER, lambda _taken: result, snapshot=False)[0])
+    assert text.count("strategy is online") == 1, text
 
 
 def test_no_pause_follows_the_last_move():
