@@ -211,6 +211,16 @@ def test_the_leader_is_read_again_and_members_get_their_pause(site):
     assert history.transfers() == [old_leader.name], "only the test's own"
 
 
+@on("3.5-gateway")
+def test_the_default_pause_is_three_times_the_stall(site):
+    history = site.fragment()
+    with site.caught_in_first_defrag(history, settle=None) as (run, _first):
+        time.sleep(1.5)
+    assert not run.wait()["defrag"].failed, run.output
+    one, two, _three = history.defrags()
+    assert two.start - one.end >= 3 * (one.end - one.start) >= 4.5
+
+
 @pytest.mark.long_cases("1-3.4-gateway")
 @pytest.mark.parametrize(("size", "pairing"), [(1, "3.4-gateway"), (1, "3.5-etcdctl"), (2, "3.5-gateway")])
 def test_a_cluster_with_no_member_to_spare_needs_consent(size, pairing):

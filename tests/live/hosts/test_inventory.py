@@ -43,7 +43,7 @@ def test_the_playbooks_need_no_variables(host_lab):
 
     first, second = history.defrags()
     assert [first.member, second.member] == [follower.name, leader.name]
-    assert second.start - first.end >= 30
+    assert second.start - first.end >= 3 * (first.end - first.start)
     assert history.transfers() == [leader.name]
     assert all(int(client.status()["dbSize"]) < 50e6 for client in host_lab.clients)
     assert all(host.name in summary(run) for host in host_lab.hosts)

@@ -103,7 +103,7 @@ def test_the_incident_of_the_lost_leases(lab):
     lab.wait_healthy()
     variables = {"remedy_leases_apply": True, "remedy_leases_tolerate": "40s"}
     run = lab.ansible.playbook("remedy.etcd.leases", variables).succeeded()
-    assert [result["verified"] for result in run.of("leader_election")].count("lease") >= 2
+    assert [one["verified"] for turn in run.of("leader_election") for one in turn["each"]].count("lease") >= 2
     assert "puts 0 of 2 leases at risk" in run.output
     assert "about 58 s" in run.output
     assert all(f"[{host.name}] restarting kube-scheduler" in run.output for host in lab.hosts)

@@ -80,7 +80,7 @@ class Sweep:
         log = {"ANSIBLE_LOG_PATH": self._reports / "ansible.log"}
         run = self.ansible.playbook(f"remedy.etcd.{name}", given, diff=True, verbosity=4, args=args, env=log)
         assert self.leaks(run) == {}, name
-        assert "SSH: EXEC" in run.output
+        assert "SSH: EXEC" in run.output or "SESSION ssh" in run.output
         if (run.rc, run.changed, says in summary(run)) != (rc, changes, True):
             self.surprises[name] = run.rc, run.changed, summary(run)
         self.played.add(name)
