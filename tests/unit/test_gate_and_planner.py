@@ -5,7 +5,7 @@ from ansible_collections.remedy.etcd.plugins.module_utils._errors import RemedyE
 from ansible_collections.remedy.etcd.plugins.plugin_utils._defrag import policy, risks
 from ansible_collections.remedy.etcd.plugins.plugin_utils._members import gate
 from ansible_collections.remedy.etcd.plugins.plugin_utils._members.leadership import choose_successor
-from ansible_collections.remedy.etcd.plugins.plugin_utils._model.cluster import Alarm, Cluster, Member
+from ansible_collections.remedy.etcd.plugins.plugin_utils._model.cluster import Cluster, Member
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -174,5 +174,5 @@ def test_drain_is_advised_only_where_it_would_help(stall, facts, advised):
     [(None, 0.02, False, 0), (None, 2, False, 6), (None, 60, False, 30), (None, 2, True, 0), (45, 2, True, 45)],
 )
 def test_the_pause_follows_the_stall_unless_one_is_asked_for(asked_for, stall, is_full, seconds):
-    alarms = (Alarm(type="NOSPACE", member_id="1"),) if is_full else ()
-    assert policy.pause(asked_for, stall, Cluster("c", (member(1),), alarms)) == seconds
+    errors = ("memberID:1 alarm:NOSPACE ",) if is_full else ()
+    assert policy.pause(asked_for, stall, Cluster("c", (member(1, status_errors=errors),))) == seconds
