@@ -6,6 +6,7 @@ from ansible_collections.remedy.etcd.plugins.plugin_utils._defrag.policy import 
     forecast_stall,
     is_known_to_be_brief,
     stall_is_cheaper,
+    write_rate,
 )
 from ansible_collections.remedy.etcd.plugins.plugin_utils._model.cluster import Member
 from ansible_collections.remedy.etcd.plugins.plugin_utils._model.installation import Installation, Setting
@@ -73,3 +74,8 @@ def test_a_past_defrag_of_a_much_smaller_database_is_no_forecast():
 )
 def test_the_leader_stays_only_for_a_measured_short_stall_on_a_busy_cluster(stall, basis, entries_per_second, stays):
     assert stall_is_cheaper(stall, basis, entries_per_second) == stays
+
+
+@pytest.mark.parametrize(("entries", "seconds", "rate"), [(8, 0.2, 0), (12, 0.1, 3), (109, 2, 50)])
+def test_a_quick_runs_own_lock_does_not_make_a_cluster_seem_busy(entries, seconds, rate):
+    assert write_rate(entries, seconds, defrags=2) == rate

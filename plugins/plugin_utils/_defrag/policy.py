@@ -24,6 +24,8 @@ _DISARM_BELOW = 0.95
 # A write that a leadership transfer drops waits out etcd's request timeout of 7 s or more, and then fails.
 _CHEAP_STALL = 0.5
 _BUSY_ENTRIES_PER_SECOND = 20
+# Taking or renewing the lock grants a lease, writes the key, and revokes the last lease.
+_ENTRIES_PER_CLAIM = 3
 
 # What can go wrong, and by minor version the first patch that has the fix.
 _KNOWN_BUGS = (
@@ -109,6 +111,11 @@ def is_known_to_be_brief(member: Member) -> bool:
         return False
     were_brief = member.defrag_seconds < _BRIEF_STALL or member.brief_defrag_count == member.defrag_count
     return were_brief and member.db_size_in_use < _BRIEF_STALL * _ASSUMED_BYTES_PER_SECOND
+
+
+def write_rate(entries: int, seconds: float, defrags: int) -> float:
+    """Of the cluster's clients, without this run's lock. A few writes in a moment are no rate."""
+    return max(0, entries - _ENTRIES_PER_CLAIM * (defrags + 1)) / max(seconds, 1.0)
 
 
 def stall_is_cheaper(stall: float, basis: str, entries_per_second: float) -> bool:

@@ -206,7 +206,8 @@ class Defrag(Rolling[Step]):
 
     def _transfer_pays(self, cluster: Cluster, leader: Member) -> bool:
         first, since = self._first_seen
-        rate = (leader.raft_index - first.member(leader.id).raft_index) / (time.monotonic() - since)
+        entries = leader.raft_index - first.member(leader.id).raft_index
+        rate = policy.write_rate(entries, time.monotonic() - since, len(self._measured))
         stall, basis = policy.forecast_stall(leader, self._measured)
         if self._strategy_of(leader).freezes_member and policy.stall_is_cheaper(stall, basis, rate):
             self.report.progress(f"{leader.name} keeps leading: a transfer would cost more than its short stall")
