@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 import copy
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...module_utils._errors import RemedyError
+from ...module_utils._errors import RemedyError, TransientError
 from ...module_utils._host.processes import variable_of
 from ...module_utils._quantities import parse_duration
 from .._base.report import Report
-from .._base.retry import retrying
+from .._base.retry import Deadline, retrying
 from .._base.yaml_text import YamlText
 from .._model.installation import Installation
 from .._platforms.advice import settings_warning
 from .._platforms.registry import platform_of
-from .api import Kube
+from .api import ApiError, Kube
 
 _PATH = "/api/v1/namespaces/kube-system/configmaps/kubeadm-config"
 _NAME = "ConfigMap kube-system/kubeadm-config"
 _KEY = "ClusterConfiguration"
 _TIMEOUT = 60.0
+# An apiserver that has just started forbids everything, until it has loaded the roles.
+_ROLES_LOAD_WITHIN = 5.0
 ETCD_SECTION = ("etcd", "local")
 
 # Flags and their new values. None removes one.
@@ -112,10 +115,20 @@ def keep_across_upgrades(
             report.changed = True
             report.add_changed_lines(f"{_NAME}, under {'.'.join(section)}", text, config_map["data"][_KEY])
 
+    roles_are_loaded = functools.cache(lambda: Deadline(_ROLES_LOAD_WITHIN))
+
+    def attempt(api: Kube) -> None:
+        try:
+            update(api)
+        except ApiError as error:
+            if error.status == 403 and not roles_are_loaded().passed:
+                raise TransientError(str(error)) from None
+            raise
+
     try:
         if kube is None:
             raise RemedyError("there is no kubeconfig, and no kubectl with admin.conf on the node")
-        retrying(lambda: update(kube), _TIMEOUT, report.waiting)
+        retrying(lambda: attempt(kube), _TIMEOUT, report.waiting)
     except ExternalEtcdError as error:
         report.warn_at_end(f"{error}, so it was left alone. Put the change where this etcd's manifest is made.")
     except RemedyError as error:
