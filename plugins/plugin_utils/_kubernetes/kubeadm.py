@@ -115,13 +115,14 @@ def keep_across_upgrades(
             report.changed = True
             report.add_changed_lines(f"{_NAME}, under {'.'.join(section)}", text, config_map["data"][_KEY])
 
-    roles_are_loaded = functools.cache(lambda: Deadline(_ROLES_LOAD_WITHIN))
+    # It begins at the first 403, since the apiserver may be down for long before that.
+    grace = functools.cache(lambda: Deadline(_ROLES_LOAD_WITHIN))
 
     def attempt(api: Kube) -> None:
         try:
             update(api)
         except ApiError as error:
-            if error.status == 403 and not roles_are_loaded().passed:
+            if error.status == 403 and not grace().passed:
                 raise TransientError(str(error)) from None
             raise
 
