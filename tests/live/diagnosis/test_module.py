@@ -109,9 +109,7 @@ def test_a_healthy_cluster_then_its_certificates_then_no_answer(tmp_path):
 def test_an_expired_server_certificate_is_a_finding():
     with Cluster(1, tls=True) as cluster:
         (member,) = cluster.members
-        member.kill()
-        member.flags["cert-file"], member.flags["key-file"] = cluster.authority.issue("old", days=-1)
-        member.start()
+        cluster.authority.issue("server", days=-1)  # etcd reads its certificate anew for each connection
         result = Ansible().task("diagnose", cluster.connection)
     assert warnings(result) == {"cert_problem"}
     assert result["headline"] == f"The server certificate {member.flags['cert-file']} has expired."
