@@ -12,9 +12,11 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils._errors import RemedyError
+from ..plugin_utils._archive.s3 import settings_from
 from ..plugin_utils._fleet.play import Play
 from ..plugin_utils._fleet.summary import once_each, summarise
 from ..plugin_utils._metrics.run import write_metrics
+from ..plugin_utils._routes.link import environment_of
 from ..plugin_utils._run.loading import operation_of
 
 _Base: Any = ActionBase
@@ -28,7 +30,8 @@ class ActionModule(_Base):  # type: ignore[misc]
 
     def run(self, tmp: Any = None, task_vars: Any = None) -> dict[str, Any]:
         try:
-            return self._decide(task_vars)
+            with settings_from(environment_of(self)):
+                return self._decide(task_vars)
         except Exception:
             # The task has no_log, for the key and the size of its result.
             _display().error(traceback.format_exc())

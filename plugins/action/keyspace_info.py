@@ -5,11 +5,14 @@ from __future__ import annotations
 from ..module_utils._errors import RemedyError
 from ..modules.keyspace_info import DOCUMENTATION
 from ..plugin_utils._action import EtcdAction
-from ..plugin_utils._keyspace.workflow import of_cluster, of_file, source_member
+from ..plugin_utils._archive.catalogue import store_at
+from ..plugin_utils._archive.unpacking import Unpacker
+from ..plugin_utils._keyspace.workflow import of_cluster, of_file, snapshot_at, source_member
 
 
 class ActionModule(EtcdAction):
     documentation = DOCUMENTATION
+    take_buckets = ("snapshot",)
 
     def perform(self) -> None:
         snapshot, top = self.options["snapshot"], self.options["top"]
@@ -21,7 +24,11 @@ class ActionModule(EtcdAction):
             self.report.result["member"] = source_member(cluster).name
             keyspace = of_cluster(self.etcd, cluster, self.options["scratch_dir"], prefixes, top)
         elif snapshot.strip():
-            keyspace = of_file(snapshot, prefixes, top)
+            store = store_at(snapshot)
+            path = self.report.result["snapshot"] = snapshot_at(store)
+            keyspace = of_file(
+                store, path, Unpacker(self.options["identity"], self.transit, self.report), prefixes, top
+            )
         else:
             raise RemedyError("snapshot is empty. Name a file, or leave it out to read the running cluster.")
         if not keyspace["checksum_verified"]:

@@ -76,12 +76,21 @@ def copy_identity(source: str, target: str) -> None:
             os.setxattr(target, name, os.getxattr(source, name))
 
 
+def link_target(path: str) -> str | None:
+    """None unless it is a symbolic link."""
+    return os.path.join(os.path.dirname(path), os.readlink(path)) if os.path.islink(path) else None
+
+
+def partial_name(path: str) -> str:
+    """For what will be renamed to this path. kubelet loads every manifest except those that start with a dot."""
+    folder, name = os.path.split(path)
+    return os.path.join(folder, f".{name}.remedy-partial")
+
+
 def write_atomically(path: str, content: bytes, mode: int = 0o600) -> None:
     """Replace a file in one step. An existing one keeps its identity; a new one gets the mode."""
     path = os.path.realpath(path)
-    folder, name = os.path.split(path)
-    # kubelet loads every file in its manifests folder except those that start with a dot.
-    partial = os.path.join(folder, f".{name}.remedy-partial")
+    partial = partial_name(path)
     try:
         with contextlib.suppress(FileNotFoundError):
             os.remove(partial)
@@ -96,7 +105,7 @@ def write_atomically(path: str, content: bytes, mode: int = 0o600) -> None:
     finally:
         with contextlib.suppress(FileNotFoundError):
             os.remove(partial)
-    sync(folder)
+    sync(os.path.dirname(path))
 
 
 def read_exact(path: str) -> str | None:

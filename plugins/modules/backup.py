@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: backup
-short_description: Bring a verified backup of etcd to the controller
+short_description: Keep a verified backup of etcd on the controller or in a bucket
 version_added: 1.1.0
 author:
   - The remedy.etcd maintainers (!UNKNOWN)
@@ -22,15 +22,18 @@ attributes:
     details: With O(max_age).
 description:
   - Takes a snapshot from a member whose key hash is the majority's, and brings it to the controller in constant memory.
-  - Beside it go a manifest and, from the task's host, the PKI, etcd's manifest or unit, and the apiserver's encryption
-    configuration. The role P(remedy.etcd.backup#role) adds those of the other hosts.
+  - Beside it go a manifest and, from the task's host, the PKI, etcd's manifest or unit, kubelet's state and the
+    apiserver's configuration. The role P(remedy.etcd.backup#role) adds those of the other hosts.
   - A backup is a folder that appears whole or not at all. Folders have mode 0700, and files 0600.
   - If the cluster lacks writes that an earlier backup has, and no restore explains that, it has lost its history. The
     backup is then kept, and the task fails.
   - It holds every Secret and key of the cluster. Give O(recipients), or guard O(dest) like a key.
 options:
   dest:
-    description: A folder on the controller, which several clusters may share. It is made if need be. A URL is refused.
+    description:
+      - A folder on the controller, which is made if need be, or C(s3://BUCKET/PREFIX). Several clusters may share it.
+      - A bucket needs the Python library C(boto3) on the controller, and takes its keys, profile, endpoint and CA from
+        boto3's usual settings there. The task's C(environment) counts too.
     type: str
     required: true
   keep:
@@ -56,6 +59,11 @@ options:
       - An entry may be the text of a recipients file. Needs the Python library C(pyrage) on the controller.
     type: list
     elements: str
+  allow_unencrypted:
+    description: Consent to a backup without O(recipients) in a bucket.
+    type: bool
+    default: false
+    version_added: 2.0.0
   staging_dir:
     description:
       - A folder on the task's host where the snapshot waits for its transfer; with only O(kubeconfig), on the
@@ -96,6 +104,14 @@ options:
         type: list
         elements: str
         default: []
+      setup:
+        description: How the host runs its member.
+        type: dict
+        version_added: 2.0.0
+      tool_problem:
+        description: Why no tool on the host could restore a snapshot.
+        type: str
+        version_added: 2.0.0
 seealso:
   - module: remedy.etcd.snapshot
 """
@@ -168,4 +184,14 @@ removed:
   type: list
   elements: str
   returned: success
+cannot_restore:
+  description: The warning that no host has a tool which could restore the snapshot, or nothing.
+  type: str
+  returned: when a backup was taken
+  version_added: 2.0.0
+locked:
+  description: For each backup beyond O(keep) that the bucket's object lock keeps, the reason.
+  type: dict
+  returned: success
+  version_added: 2.0.0
 """

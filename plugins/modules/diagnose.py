@@ -83,7 +83,9 @@ options:
         description: What to do about it.
         type: str
   backup_dest:
-    description: The folder of backups on the controller. The diagnosis then gives the age of the last one.
+    description:
+      - The folder of backups on the controller, or C(s3://BUCKET/PREFIX).
+      - The diagnosis then gives the age of the last one.
     type: path
     version_added: 1.1.0
   before:

@@ -28,8 +28,14 @@ options:
   snapshot:
     description:
       - A snapshot, a backup or a copy of a member's C(member/snap/db) on the controller, to read in place of a cluster.
+      - It may be in a bucket, as C(s3://BUCKET/KEY), and encrypted with age or compressed with gzip or zip. Of a folder
+        of one cluster's backups, the newest is read.
       - The connection options are then not used.
     type: str
+  identity:
+    description: The age identity file, on the controller, that opens an encrypted O(snapshot).
+    type: str
+    version_added: 2.0.0
   top:
     description: How many keys RV(largest) and RV(busiest) list, up to 1000.
     type: int
@@ -61,6 +67,11 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+snapshot:
+  description: The file that was read.
+  type: str
+  returned: with O(snapshot)
+  version_added: 2.0.0
 groups:
   description:
     - One entry for each resource and namespace, the largest first by live plus history bytes.

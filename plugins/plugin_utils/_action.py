@@ -19,6 +19,7 @@ from ..doc_fragments._connection import ModuleDocFragment
 from ..module_utils._errors import RemedyError
 from ..module_utils._etcd.connection import CREDENTIALS, parse_endpoints
 from ..module_utils._quantities import parse_duration, parse_size
+from ._archive.s3 import settings_from
 from ._archive.transit import Transit
 from ._base.agent import Agent
 from ._base.commands import Commands
@@ -32,7 +33,7 @@ from ._kubernetes.node import Node
 from ._members.rolling import Pace
 from ._routes.etcd import Etcd
 from ._routes.host import HostRoute
-from ._routes.link import Link
+from ._routes.link import Link, environment_of
 from ._routes.pod import PodRoute
 from ._routes.transfer import Transfer
 
@@ -61,6 +62,8 @@ class EtcdAction(_Base):  # type: ignore[misc]
     documentation: ClassVar[str] = "{}"
     # mutually_exclusive, required_one_of and the like.
     constraints: ClassVar[dict[str, Any]] = {}
+    # Options that name backups, beside those that always do.
+    take_buckets: ClassVar[tuple[str, ...]] = ()
     # As an operation's step has them.
     only_plans = False
     hints: Mapping[str, Any] = MappingProxyType({})
@@ -83,7 +86,8 @@ class EtcdAction(_Base):  # type: ignore[misc]
         self.link = Link(self, task_vars["ansible_delegated_vars"][delegate] if delegate else task_vars)
         self._controller_pid = os.getppid()
         try:
-            work()
+            with settings_from(environment_of(self)):
+                work()
         except RemedyError as error:
             self.report.result.update(error.result, failed=True, msg=str(error))
         finally:
@@ -106,7 +110,7 @@ class EtcdAction(_Base):  # type: ignore[misc]
         self._accept(connection | options)
 
     def _accept(self, options: Mapping[str, Any]) -> None:
-        refuse_misplaced(options)
+        refuse_misplaced(options, self.take_buckets)
         validator: Any = ArgumentSpecValidator
         outcome = validator(argument_spec(self.documentation), **self.constraints).validate(dict(options))
         if outcome.error_messages:

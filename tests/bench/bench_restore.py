@@ -29,11 +29,11 @@ def run():
         fill(lab.etcd, "/data/", megabytes)
         snapshot, first = Path(folder, "snapshot.db"), lab.hosts[0]
         first.run(f"set -a; . /etc/etcd.env; etcdctl snapshot save /var/tmp/saved.db && chown {USER} /var/tmp/saved.db")
-        _scp(lab, f"{USER}@{first.address}:/var/tmp/saved.db", snapshot)
+        lab.scp(f"{USER}@{first.address}:/var/tmp/saved.db", snapshot)
         first.run("rm /var/tmp/saved.db")
 
         def by_hand(host):
-            _scp(lab, snapshot, f"{USER}@{host.address}:/var/tmp/snapshot.db")
+            lab.scp(snapshot, f"{USER}@{host.address}:/var/tmp/snapshot.db")
             host.run(BY_HAND)
 
         lose_quorum(lab)
@@ -53,11 +53,6 @@ def run():
     yield Figure(name, ours, "s", theirs, "scp and etcdutl on all hosts at once")
     yield Figure("its time beyond that", ours - theirs, "s", limit=ALLOWED_SECONDS)
     yield Figure("the whole playbook, with its proof", whole, "s")
-
-
-def _scp(lab, source, target):
-    known_hosts = f"UserKnownHostsFile={lab.folder / 'known_hosts'}"
-    lab.run("scp", "-F", "/dev/null", "-o", known_hosts, "-i", lab.folder / "key", source, target)
 
 
 def _first_write(lab):

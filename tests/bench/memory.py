@@ -14,9 +14,14 @@ sys.exit(code)
 """
 
 
-def measured_task(module, args=None, path=()):
-    """The task's result, and the megabytes of its largest process."""
+def measured(ansible, work):
+    """What `work` returns, and the megabytes of the largest process that it had this `ansible` start."""
     with tempfile.NamedTemporaryFile("r") as peak:
-        result = Ansible(prefix=[sys.executable, "-c", MEASURED, peak.name], path=path).task(module, args)
-        assert not result.failed, result.output
-        return result, int(peak.read()) / 1e6
+        ansible.prefix = [*ansible.prefix, sys.executable, "-c", MEASURED, peak.name]
+        return work(ansible), int(peak.read()) / 1e6
+
+
+def measured_task(module, args=None, path=()):
+    result, megabytes = measured(Ansible(path=path), lambda ansible: ansible.task(module, args))
+    assert not result.failed, result.output
+    return result, megabytes

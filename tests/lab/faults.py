@@ -61,6 +61,8 @@ class Proxy:
         self.port, self._target = port, target
         # How many of the next connections are reset, and how many bytes of reply a connection carries before it drops.
         self.resets_due, self.reply_limit = 0, math.inf
+        # How many bytes of request a connection carries before it drops, and all carry before they stand still.
+        self.request_limit = self.allowance = math.inf
         self._stalled = ()
         self._changed = threading.Condition()
         self._sockets = set()
@@ -88,6 +90,7 @@ class Proxy:
 
     def close(self):
         self.refuse()
+        self.allowance = math.inf
         self.stall()
         self.cut()
 
@@ -106,16 +109,17 @@ class Proxy:
         with contextlib.suppress(OSError), near, socket.create_connection(("127.0.0.1", self._target)) as far:
             self._sockets |= {near, far}
             request = bytearray()
-            threading.Thread(target=self._pump, args=(near, far, request), daemon=True).start()
+            threading.Thread(target=self._pump, args=(near, far, request, self.request_limit), daemon=True).start()
             self._pump(far, near, request, self.reply_limit)
             self._sockets -= {near, far}
 
-    def _pump(self, source, sink, request, limit=math.inf):
+    def _pump(self, source, sink, request, limit):
         with contextlib.suppress(OSError):
             sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while (data := source.recv(65536)) and (limit := limit - len(data)) >= 0:
-                if data.startswith((b"GET /", b"POST /")):
+                if data.startswith((b"GET /", b"POST /", b"DELETE /")):
                     request[:] = data[:200]
+                self.allowance -= len(data)
                 self._await_flow(request)
                 sink.sendall(data)
         # A hang-up is held back too: a leader that noticed it would send its entries another way.
@@ -125,7 +129,7 @@ class Proxy:
 
     def _await_flow(self, request):
         with self._changed:
-            self._changed.wait_for(lambda: not request.startswith(self._stalled))
+            self._changed.wait_for(lambda: self.allowance > 0 and not request.startswith(self._stalled))
 
 
 def _shut(sock):

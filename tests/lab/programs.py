@@ -75,6 +75,12 @@ def python(series):
     return _cached(f"python-{series}", functools.partial(_from_conda, [f"python={series}"])) / name
 
 
+@functools.cache
+def from_conda_forge(package):
+    """The folder with its programs."""
+    return _cached(package, functools.partial(_from_conda, [package]))
+
+
 def python39():
     """The oldest interpreter that etcd hosts may have."""
     return python("3.9")

@@ -47,6 +47,16 @@ class Layout:
         for top in ("etc", "var/lib"):
             (root / top).mkdir(parents=True)
 
+    def make_writable(self):
+        """Returns the folder in which all that is written under /var/lib lands."""
+        (self.root / "work").mkdir()
+        mount = (
+            'mount -t overlay layout -o "lowerdir=/var/lib,upperdir=$0/changes,workdir=$0/work" /var/lib && exec "$@"'
+        )
+        self.prefix += ["sh", "-c", mount, self.root]
+        (self.root / "changes").mkdir()
+        return self.root / "changes"
+
     def write(self, path, text):
         target = self.root / path.lstrip("/")
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -71,6 +81,47 @@ class Layout:
             },
         }
         self.write(f"{home}/server/db/etcd/config", yaml.safe_dump(config | settings))
+
+    def openshift(self, fencing=False):
+        """Returns where its CA is."""
+        inner, outer = "/etc/kubernetes/static-pod-certs", "/etc/kubernetes/static-pod-resources/etcd-certs"
+        files = {
+            "ETCDCTL_CACERT": "configmaps/etcd-all-bundles/server-ca-bundle.crt",
+            "ETCDCTL_CERT": "secrets/etcd-all-certs/etcd-peer-master-0.crt",
+            "ETCDCTL_KEY": "secrets/etcd-all-certs/etcd-peer-master-0.key",
+        }
+        self.credentials(*(os.path.join(outer, path) for path in files.values()))
+        variables = {name: f"{inner}/{path}" for name, path in files.items()}
+        variables |= {"ETCDCTL_ENDPOINTS": ",".join(self.cluster.endpoints), "ETCD_DATA_DIR": "/var/lib/etcd"}
+        flags = ["--name=${NAME}", f"--advertise-client-urls={self.member.url}"]
+        script = " \\\n  ".join(["set -e\nexec nice -n -19 etcd", *flags, "|| exit"])
+        container = {
+            "name": "etcd",
+            "command": ["/bin/sh", "-c", script],
+            "env": [{"name": name, "value": value} for name, value in variables.items()],
+            "volumeMounts": [{"name": "certs", "mountPath": inner}, {"name": "data", "mountPath": "/var/lib/etcd/"}],
+            "livenessProbe": {"timeoutSeconds": 30, "periodSeconds": 5, "failureThreshold": 5},
+        }
+        if fencing:
+            # Only the container for etcdctl is left. On a real node, the member's address is read from its process.
+            address = {"name": "ETCD_ADVERTISE_CLIENT_URLS", "value": self.member.url}
+            container = {
+                "name": "etcdctl",
+                "env": [*container["env"], address],
+                "volumeMounts": container["volumeMounts"],
+            }
+        volumes = [
+            {"name": "certs", "hostPath": {"path": outer}},
+            {"name": "data", "hostPath": {"path": "/var/lib/etcd"}},
+        ]
+        volumes.append({"name": "resources", "hostPath": {"path": "/etc/kubernetes/static-pod-resources/etcd-pod-7"}})
+        pod = {
+            "kind": "Pod",
+            "metadata": {"namespace": "openshift-etcd"},
+            "spec": {"containers": [container], "volumes": volumes},
+        }
+        self.write("/etc/kubernetes/manifests/etcd-pod.yaml", json.dumps(pod))
+        return f"{outer}/{files['ETCDCTL_CACERT']}"
 
     def discover(self, server="", title=""):
         """The one member found while the shell command `server` runs, as a program of that title."""
@@ -214,42 +265,14 @@ def test_exposed_metrics_are_read_where_client_ports_speak_only_grpc(tmp_path):
 @pytest.mark.parametrize(("fencing", "refusal"), [(False, "operator owns the etcd pods"), (True, "Pacemaker")])
 def test_openshift_layout(shared_cluster, tmp_path, fencing, refusal):
     layout = Layout(tmp_path, shared_cluster(3, tls="mutual", gateway="split"))
-    inner, outer = "/etc/kubernetes/static-pod-certs", "/etc/kubernetes/static-pod-resources/etcd-certs"
-    files = {
-        "ETCDCTL_CACERT": "configmaps/etcd-all-bundles/server-ca-bundle.crt",
-        "ETCDCTL_CERT": "secrets/etcd-all-certs/etcd-peer-master-0.crt",
-        "ETCDCTL_KEY": "secrets/etcd-all-certs/etcd-peer-master-0.key",
-    }
-    layout.credentials(*(os.path.join(outer, path) for path in files.values()))
-    variables = {name: f"{inner}/{path}" for name, path in files.items()}
-    variables |= {"ETCDCTL_ENDPOINTS": ",".join(layout.cluster.endpoints), "ETCD_DATA_DIR": "/var/lib/etcd"}
-    flags = ["--name=${NAME}", f"--advertise-client-urls={layout.member.url}"]
-    script = " \\\n  ".join(["set -e\nexec nice -n -19 etcd", *flags, "|| exit"])
-    container = {
-        "name": "etcd",
-        "command": ["/bin/sh", "-c", script],
-        "env": [{"name": name, "value": value} for name, value in variables.items()],
-        "volumeMounts": [{"name": "certs", "mountPath": inner}, {"name": "data", "mountPath": "/var/lib/etcd/"}],
-        "livenessProbe": {"timeoutSeconds": 30, "periodSeconds": 5, "failureThreshold": 5},
-    }
-    if fencing:
-        # Only the container for etcdctl is left. On a real node, the member's address is read from its process.
-        address = {"name": "ETCD_ADVERTISE_CLIENT_URLS", "value": layout.member.url}
-        container = {"name": "etcdctl", "env": [*container["env"], address], "volumeMounts": container["volumeMounts"]}
-    volumes = [{"name": "certs", "hostPath": {"path": outer}}, {"name": "data", "hostPath": {"path": "/var/lib/etcd"}}]
-    pod = {
-        "kind": "Pod",
-        "metadata": {"namespace": "openshift-etcd"},
-        "spec": {"containers": [container], "volumes": volumes},
-    }
-    layout.write("/etc/kubernetes/manifests/etcd-pod.yaml", json.dumps(pod))
+    ca_cert = layout.openshift(fencing)
 
     run = layout.look_and_drain()
 
     found = run["look"]["discovery"]
     assert (found["platform"], found["data_dir"]) == ("openshift", "/var/lib/etcd")
     assert (found["variant"], found["liveness_seconds"]) == (("fencing", None) if fencing else ("", 150))
-    assert found["ca_cert"] == f"{outer}/{files['ETCDCTL_CACERT']}"
+    assert found["ca_cert"] == ca_cert
     assert found["sources"]["ca_cert"] == "/etc/kubernetes/manifests/etcd-pod.yaml"
     assert refusal in run["drain"].msg
 

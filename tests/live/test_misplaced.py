@@ -1,5 +1,6 @@
 """A key or a URL where a path belongs is refused: nothing is made, and nothing quotes it."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -53,9 +54,9 @@ def test_no_option_takes_a_url_for_a_path(cluster, tmp_path):
 
     assert made_by(run) == []
     for module, option, _more in cases:
-        assert_refused(run[f"{module} {option}"], f"{option} looks like a URL")
+        assert_refused(run[f"{module} {option}"], f"{option} looks like a URL|{option} is neither a path nor s3://")
     assert_refused(run["check mode"], "URL")
-    assert_refused(run["scp"], "another machine")
+    assert_refused(run["scp"], "neither a path")
     assert_unseen(run)
 
 
@@ -73,7 +74,7 @@ def test_no_option_takes_a_url_for_a_path(cluster, tmp_path):
 def test_no_playbook_takes_a_url_for_a_path(cluster, playbook, variable):
     run = Ansible().playbook(f"remedy.etcd.{playbook}", {**cluster.variables, f"remedy_{variable}": URL}, verbosity=4)
     assert made_by(run) == []
-    assert f"FAILED: remedy_{variable} looks like a URL (s3://...), so nothing was done" in summary(run)
+    assert re.search(rf"FAILED: remedy_{variable} (looks like a URL|is neither a path).*nothing was done", summary(run))
     assert (run.rc, run.changed) == (2, False)
     assert_unseen(run)
 

@@ -8,9 +8,10 @@ from dataclasses import replace
 import pytest
 from ansible_collections.remedy.etcd.plugins.module_utils._errors import RemedyError
 from ansible_collections.remedy.etcd.plugins.plugin_utils._archive import catalogue
+from ansible_collections.remedy.etcd.plugins.plugin_utils._archive.catalogue import store_at
 from ansible_collections.remedy.etcd.plugins.plugin_utils._archive.identity import Identity
-from ansible_collections.remedy.etcd.plugins.plugin_utils._archive.store import store_at
 from ansible_collections.remedy.etcd.plugins.plugin_utils._base import age
+from ansible_collections.remedy.etcd.plugins.plugin_utils._base.report import Report
 from pyrage import x25519
 
 CONTENT = b"secret" * 50_000
@@ -28,7 +29,7 @@ def make_backup(folder, name, taken_at, cluster=CLUSTER):
     store, path = store_at(str(folder)), str(folder / name)
     fields = {"member": "m1", "revision": 7, "etcd_version": "3.6.0", "recipients": [], "snapshot_size": len(CONTENT)}
     fields |= {"confirmed": True, "rehearsed": False, "host_files": {}, "host_paths": {}}
-    with store.turn(cluster.fingerprint, print):
+    with store.turn(cluster.fingerprint, Report(print)):
         snapshot = store.add(f"{path}/snapshot.db", lambda file: file.write(CONTENT))
         catalogue.publish(backup := catalogue.Backup(store, path, taken_at, cluster, snapshot=snapshot, **fields))
     return backup
@@ -52,15 +53,15 @@ def test_the_last_backup_is_this_clusters_newest_that_is_all_there(tmp_path):
     make_backup(tmp_path, "dated in the future", 4e9)
     (tmp_path / "notes.txt").write_text("mine")
     one_node_replaced = replace(CLUSTER, members=[member(1), member(2), member(4)])
-    assert catalogue.last_backup(str(tmp_path), one_node_replaced) == wanted
-    assert catalogue.last_backup(str(tmp_path / "gone"), CLUSTER) is None
+    assert catalogue.last_backup(catalogue.backups_in(str(tmp_path)), one_node_replaced) == wanted
+    assert catalogue.last_backup(catalogue.backups_in(str(tmp_path / "gone")), CLUSTER) is None
 
 
 def test_a_backup_from_before_a_restore_is_found_by_its_members(tmp_path):
     wanted, restored = make_backup(tmp_path, "before", 100), replace(CLUSTER, id="c2")
     make_backup(tmp_path, "look-alike", 300, replace(CLUSTER, authority="theirs"))
-    assert catalogue.last_backup(str(tmp_path), restored) is None
-    assert catalogue.last_backup_of_members(str(tmp_path), restored) == wanted
+    assert catalogue.last_backup(catalogue.backups_in(str(tmp_path)), restored) is None
+    assert catalogue.last_backup_of_members(catalogue.backups_in(str(tmp_path)), restored) == wanted
 
 
 def test_the_fingerprint_survives_a_rejoin_and_nothing_else():
@@ -74,7 +75,7 @@ def test_the_fingerprint_survives_a_rejoin_and_nothing_else():
 def test_a_manifest_that_cannot_be_used(tmp_path, text, words):
     (tmp_path / "manifest.json").write_text(text)
     with pytest.raises(RemedyError, match=words):
-        catalogue.named_backup(str(tmp_path))
+        catalogue.named_backup(store_at(str(tmp_path)))
 
 
 def test_an_altered_file_fails_verification(tmp_path):

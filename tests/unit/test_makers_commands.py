@@ -10,6 +10,7 @@ import pytest
 from ansible.parsing.splitter import parse_kv
 from ansible_collections.remedy.etcd.plugins.plugin_utils._platforms.advice import makers_way
 from ansible_collections.remedy.etcd.plugins.plugin_utils._platforms.record import Task
+from ansible_collections.remedy.etcd.plugins.plugin_utils._platforms.snapshots import delivered_words
 
 BACKUP = Path(__file__).parents[1] / "compatibility/1.1.0/backup"
 KUBESPRAY = {"platform": "kubespray", "variant": "docker", "data_dir": "/var/lib/etcd"}
@@ -52,6 +53,12 @@ def test_kubespray_is_given_only_a_whole_plain_snapshot(sources, source, given):
     assert ("age -d" in text) == source.startswith("encrypted")
 
 
+def test_kubespray_fetches_a_delivered_snapshot_before_its_playbook_deletes_anything():
+    text = makers_way(KUBESPRAY, Task.RESTORE, words=delivered_words("node1", "/var/lib/x", None))
+    assert in_order(text, "umask 077; ssh node1 sudo cat /var/lib/x/snapshot.db > etcd-snapshot.db", "cp -aT")
+    assert shlex.split(commands(text)[-1])[-1] == "etcd_snapshot=$PWD/etcd-snapshot.db"
+
+
 @pytest.mark.parametrize("task", [Task.RESTORE, Task.RECOVER_QUORUM])
 def test_kubesprays_first_host_is_a_survivor_and_its_data_is_copied(task):
     text = makers_way(KUBESPRAY, task)
@@ -78,7 +85,7 @@ def test_a_reset_leaves_one_cluster_and_keeps_the_local_snapshots(name, task):
 
 def test_openshift_needs_its_second_file_and_every_step(sources):
     text = makers_way({"platform": "openshift"}, Task.RESTORE, file=str(sources / "backups/one"))
-    assert in_order(text, "lack static_kuberesources", "disable-etcd.sh", "cluster-restore.sh DIR", "guard off")
+    assert in_order(text, "static_kuberesources", "disable-etcd.sh", "cluster-restore.sh DIR", "guard off")
     assert str(sources) not in text
     off, on = (json.loads(shlex.split(one)[-1])["spec"] for one in commands(text) if one.startswith("oc patch"))
     assert list(off["unsupportedConfigOverrides"].values()) == [True]

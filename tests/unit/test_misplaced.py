@@ -5,6 +5,7 @@ import base64
 import pytest
 from ansible_collections.remedy.etcd.plugins.module_utils._errors import RemedyError
 from ansible_collections.remedy.etcd.plugins.plugin_utils._base.misplaced import refuse_misplaced
+from ansible_collections.remedy.etcd.plugins.plugin_utils._base.places import tidied
 
 PEM = "-----BEGIN EC PRIVATE KEY-----\nhidden\n-----END EC PRIVATE KEY-----\n"
 
@@ -28,6 +29,12 @@ PEM = "-----BEGIN EC PRIVATE KEY-----\nhidden\n-----END EC PRIVATE KEY-----\n"
         ({"dest": "file:///hidden"}, "URL"),
         ({"dest": "s3:/hidden"}, "another machine"),
         ({"dest": "s3:hidden"}, "another machine"),
+        ({"dest": "s3://hidden/x"}, "URL"),
+        ({"remedy_backup_dest": "s3://key:hidden@bucket/x"}, "AWS_ENDPOINT_URL"),
+        ({"remedy_backup_dest": "s3://hidden:9000/bucket"}, "AWS_ENDPOINT_URL"),
+        ({"remedy_backup_dest": "https://hidden/bucket"}, "s3://BUCKET/PREFIX"),
+        ({"remedy_restore_from": "s3://bucket/x?signature=hidden"}, "PREFIX cannot"),
+        ({"remedy_restore_from": "s3://bucket/../hidden"}, "PREFIX cannot"),
         ({"remedy_paths": ["etcd.log", "https://host/log?signature=hidden"]}, "URL"),
     ],
 )
@@ -52,3 +59,9 @@ def test_it_is_refused_by_name_alone(given, words):
 )
 def test_odd_but_proper_values_pass(given):
     refuse_misplaced(given)
+
+
+@pytest.mark.parametrize("place", ["s3://bucket/a b/é", " S3://bucket//a b/é/\r\n"])
+def test_a_bucket_is_taken_as_people_paste_it(place):
+    refuse_misplaced({"remedy_backup_dest": place, "remedy_restore_from": place, "dest": place}, ["dest"])
+    assert tidied(place) == "s3://bucket/a b/é"

@@ -10,7 +10,7 @@ STORED = Path(__file__).parents[1] / "compatibility/1.1.0"
 
 
 def test_its_backup_is_whole_and_shows_its_history():
-    backup = catalogue.named_backup(str(STORED / "backup"))
+    backup = catalogue.named_backup(catalogue.store_at(str(STORED / "backup")))
     catalogue.verify(backup)
     copy = history.as_stored(backup).copy
     assert (backup.is_dependable, copy.revision, copy.keys, len(copy.witness.writes)) == (True, 6, 5, 5)

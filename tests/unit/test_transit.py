@@ -68,13 +68,13 @@ def test_a_file_goes_there_and_back(tmp_path, size, has_pipelining):
     content, remote = os.urandom(size), tmp_path / "it's $here"
     remote.write_bytes(bytes(size + 9))
     transfer(has_pipelining).send(io.BytesIO(content), str(remote))
-    transfer(has_pipelining).receive(str(remote), back := io.BytesIO())
-    assert (remote.read_bytes() == content, back.getvalue() == content) == (True, True)
+    back = b"".join(transfer(has_pipelining).pieces(str(remote)))
+    assert (remote.read_bytes() == content, back == content) == (True, True)
 
 
 def test_a_transfer_that_fails_says_why(tmp_path):
     with pytest.raises(AnsibleError, match="No such file"):
-        transfer().receive(str(tmp_path / "gone"), io.BytesIO())
+        list(transfer().pieces(str(tmp_path / "gone")))
 
 
 def test_a_staging_folder_is_abandoned_only_once_its_run_has_ended():

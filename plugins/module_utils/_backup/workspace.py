@@ -10,6 +10,7 @@ import tempfile
 import time
 from typing import Any
 
+from .._copies.reading import read_open_snapshot
 from .._errors import RemedyError
 from .._files import free_space
 from .._quantities import format_size
@@ -44,6 +45,13 @@ def folders(parents: list[str]) -> list[dict[str, Any]]:
                 owner = os.path.basename(path)[len(_PREFIX) :].partition("-")[0]
                 found.append({"path": path, "owner": owner, "idle": time.time() - status.st_mtime})
     return found
+
+
+@repeatable
+def describe_snapshot(path: str) -> dict[str, Any]:
+    """As a Copy. The controller passes the file on as it comes, and so cannot read it at random."""
+    with open(path, "rb") as file:
+        return read_open_snapshot(file, "The snapshot", every_row=True).as_json()
 
 
 @repeatable

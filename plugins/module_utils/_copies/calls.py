@@ -9,7 +9,7 @@ from typing import Any
 
 from .._errors import RemedyError
 from .._jobs import journal
-from .._recovery.examine import copies_at, require_mounted
+from .._recovery.examine import awaits_data, copies_at, require_mounted
 from .._recovery.site import DONE, Site
 from .._wire import repeatable
 from .reading import read_data_dir, read_set_aside
@@ -45,6 +45,8 @@ def read_holding(member: Json, with_log: bool, every_row: bool) -> Json:
         "idle_for": time.time() - copy.written_at if copy else 0,
         "set_aside": [one.as_json() for one in set_aside if not one.given_up],
         "fenced_by": "restore" if "restore" in fence else "another playbook" if fence else "",
+        "awaits_data": awaits_data(fence),
+        "restore_identity": fence.get("identity") or "",
         "fence_peers": fence.get("peers", []),
         "unfinished_restore": restore["origin"] if is_unfinished else fence.get("origin", ""),
     }

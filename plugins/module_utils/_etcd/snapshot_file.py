@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO
 
 from .._errors import RemedyError
@@ -11,14 +12,15 @@ from .bbolt import BadDatabaseError, Database
 from .client import SNAPSHOT_CHECKSUM_SIZE
 
 _CHUNK = 2**22
+_MISMATCH = "The snapshot does not match its checksum, so it was not kept. Take it again."
 
 
-def inspect(path: str) -> dict[str, Any]:
+def inspect(path: str, verify: bool = True) -> dict[str, Any]:
     """Check the checksum in constant memory, and return path, size, sha256 and revision."""
     with open(path, "rb") as file:
-        sha256 = verified_sha256(file)
-        if sha256 is None:
-            raise RemedyError("The snapshot does not match its checksum, so it was not kept. Take it again.")
+        sha256 = verified_sha256(file) if verify else None
+        if verify and sha256 is None:
+            raise RemedyError(_MISMATCH)
         try:
             database = Database(file)
             return {"path": path, "size": database.file_size, "sha256": sha256, "revision": revision_of(database)}
@@ -38,6 +40,17 @@ def verified_sha256(file: BinaryIO) -> str | None:
         return None
     digest.update(trailer)
     return digest.hexdigest()
+
+
+def verified(pieces: Iterable[bytes], size: int) -> Iterator[bytes]:
+    """Passes on a snapshot of that size, and raises at its end unless it was whole."""
+    digest, trailer, content = hashlib.sha256(), b"", max(0, size - SNAPSHOT_CHECKSUM_SIZE)
+    for piece in pieces:
+        digest.update(piece[:content])
+        trailer, content = trailer + piece[content:], max(0, content - len(piece))
+        yield piece
+    if trailer != digest.digest():
+        raise RemedyError(_MISMATCH)
 
 
 def revision_of(database: Database) -> int:

@@ -36,6 +36,10 @@ class SnapshotRequest:
     max_age: float | None = None
     # A file without a name that takes the data. Then dest becomes a link to it.
     stand_in: str | None = None
+    # False if whoever fetches it checks it on the way.
+    verify: bool = True
+    # The option that has chosen dest, for errors.
+    option: str = "dest"
     # The rest is for a folder of snapshots.
     keep: int | None = None
     purpose: str = DEFAULT_PURPOSE
@@ -60,7 +64,7 @@ def ensure_snapshot(request: SnapshotRequest, save: Callable[[str], None]) -> di
             os.close(descriptor)
     except OSError as error:
         raise RemedyError(
-            f"The snapshot cannot be written to {folder}: {error.strerror}. Choose another dest."
+            f"The snapshot cannot be written to {folder}: {error.strerror}. Choose another {request.option}."
         ) from None
 
 
@@ -90,7 +94,7 @@ def _converge(request: SnapshotRequest, folder: str, name: str | None, save: Cal
         path = os.path.join(folder, name or f"etcd-{request.cluster_id}-{time_stamp()}{ending}")
         require_room(folder, request.db_size)
         planned = {"path": path, "size": None, "sha256": None, "revision": None}
-        result = planned if request.check_mode else _take(path, save, request.stand_in)
+        result = planned if request.check_mode else _take(path, save, request)
     older = [path for path in existing if path != result["path"]]
     removed, spared = (
         _prune(str(result["path"]), older, request) if request.keep and older[request.keep - 1 :] else ([], [])
@@ -152,17 +156,17 @@ def require_room(folder: str, db_size: int) -> None:
         )
 
 
-def _take(path: str, save: Callable[[str], None], stand_in: str | None) -> dict[str, Any]:
+def _take(path: str, save: Callable[[str], None], request: SnapshotRequest) -> dict[str, Any]:
     staging = os.path.join(os.path.dirname(path), _STAGING)
     shutil.rmtree(staging, ignore_errors=True)
     os.mkdir(staging, 0o700)
     try:
         partial = os.path.join(staging, "snapshot")
         # etcdctl writes to the second name, and renames that.
-        for name in (partial, f"{partial}.part") if stand_in else ():
-            os.symlink(str(stand_in), name)
+        for name in (partial, f"{partial}.part") if request.stand_in else ():
+            os.symlink(str(request.stand_in), name)
         save(partial)
-        result = inspect(partial)
+        result = inspect(partial, request.verify)
         os.chmod(partial, 0o600)
         sync(partial)
         os.replace(partial, path)

@@ -1,10 +1,17 @@
-"""Small questions that the controller asks about a host's files."""
+"""Small questions that the controller asks about a host and its files."""
 
 from __future__ import annotations
+
+import socket
 
 from .._files import free_space, read_exact
 from .._wire import repeatable
 from .processes import unit_properties
+
+
+@repeatable
+def host_name() -> str:
+    return socket.gethostname()
 
 
 @repeatable

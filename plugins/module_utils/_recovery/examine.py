@@ -37,6 +37,7 @@ def describe_site(site: Site) -> dict[str, Any]:
         "bytes": {one.path: used_bytes(os.path.join(one.path, "member")) for one in filter(None, [copy, *set_aside])},
         "fenced_by": fenced_by,
         "fenced_by_other": bool(foreign) and "restore" not in foreign,
+        "awaits_data": awaits_data(fence),
         "staged_for": site.attempt["id"] if staged else None,
         "attempt": {"owner": "", **site.attempt, "idle": site.idle_seconds} if site.attempt else {},
         "restore": site.restore,
@@ -44,6 +45,11 @@ def describe_site(site: Site) -> dict[str, Any]:
         "inbox": _room(INBOX_PARENT, inbox(site.attempt["id"]) if site.attempt else ""),
         "ramdisk_size": shutil.disk_usage(site.place.path).total if site.on_ramdisk else None,
     }
+
+
+def awaits_data(fence: Mapping[str, Any]) -> bool:
+    """Its files have come from a backup, perhaps not all of them."""
+    return bool(fence.get("files") or (fence.get("before") or {}).get("files"))
 
 
 def copies_at(site: Site, with_log: bool, every_row: bool) -> tuple[Copy | None, list[Copy]]:

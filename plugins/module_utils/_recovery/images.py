@@ -2,9 +2,28 @@
 
 from __future__ import annotations
 
+import contextlib
+import shutil
+
 from .._errors import RemedyError
+from .._host.processes import run
 
 _DEFAULT_REGISTRY = "docker.io"
+
+
+def ctr_images() -> tuple[str, ...]:
+    return (shutil.which("ctr", path="/usr/local/bin") or "ctr", "--namespace=k8s.io", "images")
+
+
+def pull(image: str) -> None:
+    """Unless containerd has it. Through the runtime, which knows the mirrors and their logins."""
+    with contextlib.suppress(RemedyError):
+        stored_name(image, run(*ctr_images(), "ls"))
+        return
+    try:
+        run(shutil.which("crictl", path="/usr/local/bin") or "crictl", "pull", image, timeout=1800)
+    except RemedyError as error:
+        raise RemedyError(f"The image {image} could not be pulled: {error} Load it on this host.") from None
 
 
 def stored_name(image: str, listing: str) -> str:

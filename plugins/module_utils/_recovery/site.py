@@ -19,6 +19,8 @@ WORK_PREFIX = "remedy-restore-"
 INBOX_PARENT = "/var/tmp"
 # A container's programs disappear when it stops.
 KEPT_TOOLS = os.path.join(journal.STATE_FOLDER, "restore-tools")
+# In place of a restore's id, in the fence of a host that has got its files back and waits for its data.
+FILES = "files"
 # The steps, in order. Each is written to the journal before it begins.
 SET_ASIDE, INSTALL, START, DONE = "set_aside", "install", "start", "done"
 

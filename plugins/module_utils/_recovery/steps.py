@@ -17,7 +17,19 @@ from .._host.services import give_to_user_of
 from .._storage.data_dir_mount import delete, has_data, old_name
 from . import control_plane, data, wal
 from .examine import branch_of, member_copy
-from .site import DONE, INBOX_PARENT, INSTALL, KEPT_TOOLS, SET_ASIDE, START, WORK_PREFIX, Site, inbox, snapshot_in
+from .site import (
+    DONE,
+    FILES,
+    INBOX_PARENT,
+    INSTALL,
+    KEPT_TOOLS,
+    SET_ASIDE,
+    START,
+    WORK_PREFIX,
+    Site,
+    inbox,
+    snapshot_in,
+)
 
 HELD = "Its cluster is being restored. If that was interrupted, run the restore playbook again."
 
@@ -53,7 +65,7 @@ def hold(
     _require_attempt(site, restore_id)
     fence = site.place.fence
     found = fence.read()
-    if found and found.get("restore") not in (None, site.restore.get("id")):
+    if found and found.get("restore") not in (None, FILES, site.restore.get("id")):
         # An interrupted attempt's, which knows how things were.
         before, was_active = found["before"], found["was_active"]
     else:
@@ -142,7 +154,7 @@ def abandon(site: Site, restore_id: str) -> None:
     # First, since a full disk may be why the attempt failed.
     _remove_work(site)
     found = fence.read() or {}
-    if found.get("restore") not in (None, site.restore.get("id")):
+    if found.get("restore") not in (None, FILES, site.restore.get("id")):
         if found["before"]:
             fence.put_up(**found["before"])
         else:

@@ -6,13 +6,12 @@ import contextlib
 import fcntl
 import os
 import re
-import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from .._errors import RemedyError
 from .._host.processes import architecture_consent, read_text, run, unit_properties
-from .images import stored_name
+from .images import ctr_images, stored_name
 
 _IMAGE_MOUNT = "/run/remedy-etcd-image"
 _IMAGE_FOLDERS = ("usr/local/bin", "usr/bin")
@@ -87,7 +86,7 @@ def _mounted_image(manifest: str) -> Iterator[str]:
     if not images:
         raise RemedyError(f"{manifest} names no image.")
     image = next((name for name in images if "etcd" in name), images[0])
-    ctr = (shutil.which("ctr", path="/usr/local/bin") or "ctr", "--namespace=k8s.io", "images")
+    ctr = ctr_images()
 
     def unmount() -> None:
         with contextlib.suppress(RemedyError, OSError):

@@ -7,6 +7,8 @@ import json
 import posixpath
 import re
 import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Any
@@ -15,15 +17,26 @@ from ...module_utils._copies.copy import Copy
 from ...module_utils._errors import RemedyError
 from ...module_utils._etcd.snapshots import TIME_STAMP, time_stamp
 from ...module_utils._quantities import MIB
+from .._base.places import in_bucket, tidied
 from .._copies.table import CLOCK_SLACK
+from .._platforms.record import Task
+from .._platforms.registry import platform_of
+from .bucket import Bucket
+from .folder import Folder
 from .identity import Identity
-from .store import MANIFEST, BackupStore, StoredFile, store_at
+from .setup import Setup
+from .store import MANIFEST, BackupStore, StoredFile
 
 FORMAT = 1
 # The fields of a copy that a manifest keeps, so that an encrypted backup can be compared without its key.
 RECORDED = ("applied", "witness", "branches", "keys", "encryption_keys")
 # As `new_path` names a backup.
 NAME = re.compile(rf"etcd-(?P<cluster_id>[0-9a-f]+)-{TIME_STAMP}")
+_READ_AT_ONCE = 8
+
+
+class UnusableBackupError(RemedyError):
+    """A fault of one backup, and not of the place where it is."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +62,8 @@ class Backup:
     host_paths: dict[str, list[str]]
     # What tells its history from others. Empty in a backup of release 1.1.0.
     history: dict[str, Any] = field(default_factory=dict)
+    # Host -> how it ran its member. Empty there too.
+    setups: dict[str, Setup] = field(default_factory=dict)
 
     @property
     def is_dependable(self) -> bool:
@@ -71,18 +86,28 @@ class Backup:
         return [self.snapshot, *self.host_files.values()]
 
 
+def store_at(place: str) -> BackupStore:
+    """`place` is as the user gave it."""
+    found = in_bucket(place)
+    return Bucket(tidied(place), found[0]) if found else Folder(tidied(place))
+
+
 def new_path(store: BackupStore, cluster: Identity) -> str:
     return posixpath.join(store.place, f"etcd-{cluster.id}-{time_stamp()}")
 
 
 def is_backup(store: BackupStore, path: str) -> bool:
-    return store.size_of(posixpath.join(path, MANIFEST)) is not None
+    return store.status_of(posixpath.join(path, MANIFEST)) is not None
 
 
-def named_backup(place: str) -> Backup | None:
+def named_backup(store: BackupStore) -> Backup | None:
     """If the user has named one backup, and not a store of them."""
-    store = store_at(place)
     return read_backup(store, store.place) if is_backup(store, store.place) else None
+
+
+def backups_at(store: BackupStore) -> list[Backup]:
+    """The one that the user has named, or else all there, newest first."""
+    return [named] if (named := named_backup(store)) else survey(store)[0]
 
 
 def read_backup(store: BackupStore, path: str) -> Backup:
@@ -91,7 +116,9 @@ def read_backup(store: BackupStore, path: str) -> Backup:
         with store.open(file_name) as file:
             manifest = json.loads(file.read(16 * MIB))
         if manifest["format"] != FORMAT:
-            raise RemedyError(f"{path} is a backup of format {manifest['format']}. Use a newer remedy.etcd for it.")
+            raise UnusableBackupError(
+                f"{path} is a backup of format {manifest['format']}. Use a newer remedy.etcd for it."
+            )
         return Backup(
             store=store,
             path=path,
@@ -108,11 +135,14 @@ def read_backup(store: BackupStore, path: str) -> Backup:
             host_files={host: _stored(entry) for host, entry in manifest["host_files"].items()},
             host_paths=manifest["host_paths"],
             history=_history(manifest.get("history", {})),
+            setups={host: Setup(**entry) for host, entry in manifest.get("setups", {}).items()},
         )
     except OSError as error:
-        raise RemedyError(f"{file_name} cannot be read: {error.strerror}.") from None
+        raise UnusableBackupError(f"{file_name} cannot be read: {error.strerror}.") from None
     except (ValueError, KeyError, TypeError, AttributeError):
-        raise RemedyError(f"{file_name} is damaged. The snapshot file beside it can still be used by itself.") from None
+        raise UnusableBackupError(
+            f"{file_name} is damaged. The snapshot file beside it can still be used by itself."
+        ) from None
 
 
 def publish(backup: Backup) -> None:
@@ -131,13 +161,15 @@ def verify(backup: Backup, files: list[StoredFile] | None = None) -> None:
             with backup.store.open(path) as file:
                 found = StoredFile.of(stored.name, file)
         except OSError as error:
-            raise RemedyError(f"{path} cannot be read: {error.strerror}. Use another backup.") from None
+            raise UnusableBackupError(f"{path} cannot be read: {error.strerror}. Use another backup.") from None
         if found != stored:
-            raise RemedyError(f"{path} is cut short or damaged: it does not match its manifest. Use another backup.")
+            raise UnusableBackupError(
+                f"{path} is cut short or damaged: it does not match its manifest. Use another backup."
+            )
 
 
 def is_intact(backup: Backup) -> bool:
-    with contextlib.suppress(RemedyError):
+    with contextlib.suppress(UnusableBackupError):
         verify(backup)
         return True
     return False
@@ -154,27 +186,41 @@ def survey(store: BackupStore) -> tuple[list[Backup], dict[str, str]]:
         paths = store.paths()
     except OSError as error:
         raise RemedyError(f"The backups in {store.place} cannot be listed: {error.strerror}.") from None
-    backups, unreadable = [], {}
-    for path in paths:
+
+    def read(path: str) -> Backup | str:
         try:
-            backups.append(read_backup(store, path))
-        except RemedyError as error:
-            if is_backup(store, path) or NAME.fullmatch(posixpath.basename(path)):
-                unreadable[path] = str(error)
+            return read_backup(store, path)
+        except UnusableBackupError as error:
+            return str(error) if NAME.fullmatch(posixpath.basename(path)) or is_backup(store, path) else ""
+
+    with ThreadPoolExecutor(_READ_AT_ONCE) as pool:
+        found = dict(zip(paths, pool.map(read, paths), strict=True))
+    backups = [one for one in found.values() if isinstance(one, Backup)]
+    unreadable = {path: fault for path, fault in found.items() if isinstance(fault, str) and fault}
     # A date in the future is wrong, so it says nothing.
     return sorted(backups, key=lambda backup: (backup.age > -CLOCK_SLACK, backup.taken_at), reverse=True), unreadable
 
 
-def last_backup(place: str, cluster: Identity, rehearsed: bool = False) -> Backup | None:
+def last_backup(backups: Sequence[Backup], cluster: Identity, rehearsed: bool = False) -> Backup | None:
     """This cluster's newest dependable backup whose files are all there. Their content is not read."""
-    ours = (backup for backup in backups_in(place) if backup.is_dependable and backup.cluster.resembles(cluster))
+    ours = (backup for backup in backups if backup.is_dependable and backup.cluster.resembles(cluster))
     return next((backup for backup in ours if (backup.rehearsed or not rehearsed) and _is_complete(backup)), None)
 
 
-def last_backup_of_members(place: str, cluster: Identity) -> Backup | None:
+def last_backup_of_members(backups: Sequence[Backup], cluster: Identity) -> Backup | None:
     """Like `last_backup`, but it may be from before a restore."""
-    ours = (one for one in backups_in(place) if one.is_dependable and one.cluster.resembles_but_for_id(cluster))
+    ours = (one for one in backups if one.is_dependable and one.cluster.resembles_but_for_id(cluster))
     return next(filter(_is_complete, ours), None)
+
+
+def way_to_files(backups: Sequence[Backup], place: str, host: str, address: str | None) -> dict[str, Any] | None:
+    """For a host without etcd whose files are in one of these backups: what the restore playbook must be told."""
+    for backup in backups:
+        names = {name for name, setup in backup.setups.items() if {host, address} & set(setup.addresses)} | {host}
+        for name in names & set(backup.host_files):
+            if name not in backup.setups or platform_of(vars(backup.setups[name])).may(Task.RESTORE):
+                return {"place": place, "encrypted": backup.encrypted}
+    return None
 
 
 def _history(history: dict[str, Any]) -> dict[str, Any]:
@@ -184,7 +230,8 @@ def _history(history: dict[str, Any]) -> dict[str, Any]:
 
 
 def _is_complete(backup: Backup) -> bool:
-    return all(backup.store.size_of(backup.path_of(stored)) == stored.size for stored in backup.files)
+    found = ((backup.store.status_of(backup.path_of(stored)), stored) for stored in backup.files)
+    return all(status and status.size == stored.size for status, stored in found)
 
 
 def _stored(entry: dict[str, Any]) -> StoredFile:

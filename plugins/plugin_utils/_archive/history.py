@@ -24,9 +24,10 @@ def for_manifest(stored: Stored) -> dict[str, Any]:
 
 
 def glance_at(store: BackupStore, path: str) -> Copy | None:
-    """A plain snapshot, from a few of its pages. None if they cannot be read."""
-    with contextlib.suppress(RemedyError, OSError), store.open(path) as file:
-        return read_open_snapshot(file, path)
+    """A plain snapshot, from a few of its pages. None if they cannot be read, as in a bucket."""
+    if store.is_local:
+        with contextlib.suppress(RemedyError, OSError), store.open(path) as file:
+            return read_open_snapshot(file, path)
     return None
 
 

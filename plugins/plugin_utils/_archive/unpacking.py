@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import gzip
+import hashlib
+import itertools
 import os
 import zipfile
 import zlib
@@ -17,7 +19,9 @@ from ...module_utils._errors import RemedyError
 from ...module_utils._etcd.bbolt import BadDatabaseError, Database, is_database
 from ...module_utils._etcd.snapshot_file import verified_sha256
 from ...module_utils._quantities import MIB
-from .._base import age
+from .._base import age, streams
+from .._base.report import Report
+from .store import BackupStore
 from .transit import Transit
 
 _GZIP, _ZIP = b"\x1f\x8b", b"PK\3\4"
@@ -36,45 +40,67 @@ class Snapshot(NamedTuple):
     copy: Copy
 
 
-def open_snapshot(path: str, identity: str | None, transit: Transit, every_row: bool) -> Snapshot:
-    current = path
-    for _layer in range(_MOST_LAYERS):
-        with transit.open(current) as source:
-            if not (unwrap := _unwrapper(source, path, identity, transit)):
-                break
-            with transit.create() as target:
-                unwrap(target)
-        if current != path:
-            os.remove(current)
-        current = target.name
-    return _checked(current, path, transit, every_row)
+class Unpacker:
+    """What it makes is left in `transit`."""
 
+    def __init__(self, identity: str | None, transit: Transit, report: Report) -> None:
+        self.identity, self.transit, self.report = identity, transit, report
+        # The SHA-256 of each file that it has downloaded, by path, which spares a second download.
+        self.downloaded: dict[str, str] = {}
 
-def _unwrapper(
-    source: BinaryIO, path: str, identity: str | None, transit: Transit
-) -> Callable[[BinaryIO], None] | None:
-    head = source.read(_HEAD)
-    source.seek(0)
-    if head.startswith(age.MAGIC):
-        return lambda target: _decrypt(source, target, path, identity, transit)
-    if head.startswith(_GZIP):
-        return lambda target: _gunzip(source, target, path, transit)
-    # k3s and RKE2 compress their snapshots this way.
-    if head.startswith(_ZIP):
-        return lambda target: _unzip(source, target, path, transit)
-    if tool := next((tool for magic, tool in _NOT_UNPACKED.items() if head.startswith(magic)), None):
-        raise RemedyError(f"{path} is compressed with {tool}. Unpack it, and give the snapshot that it holds.")
-    return None
+    def snapshot(self, store: BackupStore, path: str, every_row: bool) -> Snapshot:
+        return _checked(self.content(store, path), path, self.transit, every_row)
 
+    def content(self, store: BackupStore, path: str) -> str:
+        """Where `Transit.open` finds it."""
+        current = path if store.is_local else self._download(store, path)
+        for _layer in range(_MOST_LAYERS):
+            with self.transit.open(current) as source:
+                if not (unwrap := self._unwrapper(source, path)):
+                    break
+                with self.transit.create() as target:
+                    unwrap(target)
+            if current != path:
+                os.remove(current)
+            current = target.name
+        return current
 
-def _decrypt(source: BinaryIO, target: BinaryIO, path: str, identity: str | None, transit: Transit) -> None:
-    if not identity:
-        raise RemedyError(f"{path} is encrypted. Give the file with its private key as remedy_restore_identity.")
-    transit.require_room(os.fstat(source.fileno()).st_size)
-    try:
-        age.decrypt(source, target, path, identity)
-    except RemedyError as error:
-        raise RemedyError(f"{error} The identity file is set in remedy_restore_identity.") from None
+    def _download(self, store: BackupStore, path: str) -> str:
+        size, digest = status.size if (status := store.status_of(path)) else 0, hashlib.sha256()
+        with store.open(path) as file, self.transit.create() as target:
+            pieces = self.report.counted(f"downloading {path}", streams.pieces_of(file), size)
+            first = next(pieces, b"")
+            source = streams.reader(streams.passing(itertools.chain([first], pieces), digest.update))
+            if first.startswith(age.MAGIC):
+                self._decrypt(source, target, path, size)
+            else:
+                self.transit.require_room(size)
+                target.writelines(streams.pieces_of(source))
+        self.downloaded[path] = digest.hexdigest()
+        return target.name
+
+    def _unwrapper(self, source: BinaryIO, path: str) -> Callable[[BinaryIO], None] | None:
+        head = source.read(_HEAD)
+        source.seek(0)
+        if head.startswith(age.MAGIC):
+            return lambda target: self._decrypt(source, target, path, os.fstat(source.fileno()).st_size)
+        if head.startswith(_GZIP):
+            return lambda target: _gunzip(source, target, path, self.transit)
+        # k3s and RKE2 compress their snapshots this way.
+        if head.startswith(_ZIP):
+            return lambda target: _unzip(source, target, path, self.transit)
+        if tool := next((tool for magic, tool in _NOT_UNPACKED.items() if head.startswith(magic)), None):
+            raise RemedyError(f"{path} is compressed with {tool}. Unpack it, and give the snapshot that it holds.")
+        return None
+
+    def _decrypt(self, source: BinaryIO, target: BinaryIO, path: str, size: int) -> None:
+        if not self.identity:
+            raise RemedyError(f"{path} is encrypted. Give the file with its private key as remedy_restore_identity.")
+        self.transit.require_room(size)
+        try:
+            age.decrypt(source, target, path, self.identity)
+        except age.IdentityError as error:
+            raise RemedyError(f"{error} The identity file is set in remedy_restore_identity.") from None
 
 
 def _gunzip(source: BinaryIO, target: BinaryIO, path: str, transit: Transit) -> None:

@@ -4,22 +4,33 @@ from __future__ import annotations
 
 import glob
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
-from ...module_utils._backup.host_files import APISERVER_FILE_FLAGS, pack
+from ...module_utils._backup.host_files import pack
+from ...module_utils._backup.rehearsal import etcd_version
+from ...module_utils._errors import RemedyError
+from ...module_utils._host.calls import read_files
 from ...module_utils._host.survey import MANIFESTS
 from ...module_utils._host.survey import survey as survey_host
+from .._archive.setup import Setup
 from .._archive.transit import Transit
 from .._discovery import hosts
 from .._discovery.pods import command_words, container_named, etcd_servers_of, host_volumes
 from .._discovery.settings import from_flags, load_mapping
 from .._model.cluster import Member
 from .._model.installation import Installation
+from .._platforms import openshift
+from .._platforms.record import Bundle, Task
 from .._platforms.registry import platform_of
-from .staging import Staging
+from .staging import Site, Staging
 
-_KUBERNETES = [MANIFESTS, *(f"/etc/kubernetes/{name}" for name in ("pki", "ssl", "*.conf", "kubeadm-config.yaml"))]
+_KUBERNETES = [MANIFESTS, *(f"/etc/kubernetes/{name}" for name in ("pki", "ssl", "*.conf", "*.yaml", "*.yml", "*.env"))]
+_KUBELET = [f"/var/lib/kubelet/{name}" for name in ("*config.yaml", "kubeadm-flags.env", "pki")]
+# An apiserver does not start without the files that these flags name.
+_FILE_FLAG = re.compile(r".*(file|config|certificate|key)")
 _ARCHIVE = "files.tar"
 _PAIR_FLAGS = ("cert-file", "key-file", "client-cert-file", "client-key-file")
 
@@ -30,6 +41,10 @@ class HostFiles:
     archive: str | None = None
     packed: list[str] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)
+    # The fields of Setup, if the host runs one member.
+    setup: dict[str, Any] | None = None
+    # Why no tool on this host could restore a snapshot. Empty if one could, and None if that is the platform's job.
+    tool_problem: str | None = None
 
 
 def gather(staging: Staging, members: Sequence[Member], transit: Transit) -> HostFiles:
@@ -42,19 +57,39 @@ def gather(staging: Staging, members: Sequence[Member], transit: Transit) -> Hos
     paths = [path for installation in ours for path in _member_paths(installation) if path]
     for text in survey["manifests"].values():
         paths += _apiserver_paths(text, etcd_servers)
+    if any(platform_of(one).bundle is Bundle.WITH_STATIC_PODS for one in ours):
+        paths += openshift.resource_folders(site.call(read_files, list(openshift.POD_FILES)))
     patterns = [glob.escape(path) for path in paths]
     if etcd_servers or any(installation.manifest for installation in ours):
         patterns += _KUBERNETES
+    if any(one.manifest and platform_of(one).may(Task.RESTORE) for one in ours):
+        patterns += _KUBELET
     if not ours and not patterns and not etcd_servers:
         return HostFiles()
     remote = staging.stand_in(_ARCHIVE) or staging.path_of(_ARCHIVE)
     found = site.call(pack, remote, patterns, [one.unit for one in ours if one.unit], etcd_servers)
     files = HostFiles(None, found["packed"], found["unreadable"])
+    if len(ours) == 1:
+        (one,) = ours
+        files.setup = asdict(
+            Setup(found["hostname"], one.platform, one.variant, one.for_host(), one.peer_urls, found["folders"])
+        )
+        files.tool_problem = _tool_problem(site, one)
     if files.packed:
         with transit.create() as target:
-            staging.receive(_ARCHIVE, target)
+            target.writelines(staging.pieces(_ARCHIVE))
         files.archive = target.name
     return files
+
+
+def _tool_problem(site: Site, member: Installation) -> str | None:
+    if platform_of(member).bundle or not (platform_of(member).may(Task.RESTORE) or member.runs_under == "process"):
+        return None
+    try:
+        site.call(etcd_version, {"known": member.tools, "unit": member.unit, "manifest": member.manifest})
+    except RemedyError as error:
+        return str(error)
+    return ""
 
 
 def _member_paths(installation: Installation) -> Iterator[str | None]:
@@ -81,5 +116,5 @@ def _apiserver_paths(manifest: str, etcd_servers: list[str]) -> list[str]:
         return []
     flags = from_flags(command_words(container), "")
     apiserver = Installation("", "kubelet", "", settings=flags, volumes=host_volumes(pod, container))
-    inside = filter(None, map(apiserver.value, APISERVER_FILE_FLAGS))
-    return list(filter(None, map(apiserver.host_path, inside)))
+    inside = [one.value for flag, one in flags.items() if _FILE_FLAG.fullmatch(flag) and flag != "log-file"]
+    return list(filter(None, map(apiserver.host_path, filter(posixpath.isabs, inside))))

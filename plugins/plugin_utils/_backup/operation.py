@@ -34,6 +34,7 @@ def work(run: ClusterRun) -> Work:
         max_age=given.get("backup_max_age"),
         rehearse=given["backup_rehearse"],
         recipients=given.get("backup_recipients"),
+        allow_unencrypted=given["backup_allow_unencrypted"],
         staging_dir=given["backup_staging_dir"],
         accept_history=given.get("backup_accept_history"),
         holders=[copy.as_json() for copy in loss.holders] if loss and loss.of_the_cluster else [],

@@ -10,9 +10,17 @@ from .._fleet.places import member_id
 from .._model.outcome import APPLY_THE_PLAN, PLAN, ClusterRun, Outcome, Result
 from .._platforms.advice import makers_way
 from .._platforms.record import Task
+from .._platforms.registry import platform_of
 
 # What the command that accepts a history must repeat, or its backup would be of another kind.
-_REPEATED = ("backup_dest", "backup_keep", "backup_recipients", "backup_rehearse", "metrics_dir")
+_REPEATED = (
+    "backup_dest",
+    "backup_keep",
+    "backup_recipients",
+    "backup_allow_unencrypted",
+    "backup_rehearse",
+    "metrics_dir",
+)
 
 
 def outcome(run: ClusterRun) -> Outcome:
@@ -22,19 +30,27 @@ def outcome(run: ClusterRun) -> Outcome:
     if result["history_lost"]:
         return _history_lost(run, result)
     removed = [f"{'Would remove' if run.check_mode else 'Removed'} {path}" for path in result.get("removed", [])]
+    if locked := result.get("locked"):
+        oldest = min(locked, key=lambda path: path.rpartition("-")[2])
+        more = f" {len(locked) - 1} more are locked too." * (len(locked) > 1)
+        removed.append(f"Not removed: {oldest}, since {locked[oldest]}.{more}")
     if run.check_mode and result["taken"]:
         verdict = f"Planned: back up {result['member']} to {result['path']}"
         return Outcome(verdict, done=removed, next_steps=[APPLY_THE_PLAN])
 
     gaps = _gaps(run, result)
     rows = [[host, len(paths), _folders(paths)] for host, paths in result["files"].items()]
-    advice = makers_way(run.status.get("discovery") or {}, Task.SNAPSHOT)
+    member = run.status.get("discovery") or {}
+    # The restore playbook can hand this backup to some platforms' own restore.
+    advice = "" if platform_of(member).bundle and result["files"] else makers_way(member, Task.SNAPSHOT)
     return Outcome(
         verdict=_verdict(result),
         table=table(["HOST", "FILES", "FROM"], rows) if rows else [],
         done=[f"Backup: {result['path']}", *gaps, *removed],
         next_steps=[f"The platform's own restore takes its own kind of backup. {advice}"] if advice else [],
-        needs_attention=not result["confirmed"] or any("error" in fetched for fetched in run.plans),
+        needs_attention=not result["confirmed"]
+        or bool(result.get("cannot_restore"))
+        or any("error" in fetched for fetched in run.plans),
     )
 
 
@@ -62,6 +78,7 @@ def _verdict(result: Result) -> str:
 
 def _gaps(run: ClusterRun, result: Result) -> list[str]:
     gaps = [] if result["confirmed"] else [f"No majority confirmed the data of {result['member']}."]
+    gaps += filter(None, [result.get("cannot_restore")])
     if not result["files"]:
         gaps.append("It holds the snapshot alone: no keys or configuration were found on the hosts of this run.")
     covered = {member_id(look) for look in run.looks.values()}

@@ -59,10 +59,15 @@ class Series:
         backups = {one.path: one for one, _stored in self._ours if bool(one.cluster.api_server) == by_pods}
         older = [stored for one, stored in self._ours if one.path in backups and one.path != newest.copy.path]
         pruning = choose_surplus(newest, older, keep, time.time(), lambda path: is_intact(backups[path]))
-        removed = report.result["removed"] = []
+        removed: list[str] = []
+        locked: dict[str, str] = {}
+        report.result.update(removed=removed, locked=locked)
         for copy in pruning.removed:
+            if reason := self._store.why_kept(copy.path):
+                locked[copy.path] = reason
+                continue
             if not report.check_mode:
-                self._store.remove(copy.path)
+                self._remove(copy.path, newest)
             report.changed = True
             removed.append(copy.path)
         notes = {one.copy.path: ", taken after a loss" for one in older if one.lost}
@@ -71,6 +76,15 @@ class Series:
         if report.changed:
             after = sorted({*backups, newest.copy.path} - set(removed))
             report.diff = {"before": {"backups": sorted(backups)}, "after": {"backups": after}}
+
+    def _remove(self, path: str, newest: Stored) -> None:
+        try:
+            self._store.remove(path)
+        except (RemedyError, OSError) as error:
+            raise RemedyError(
+                f"The backup {newest.copy.path} is whole, but {path}, which is beyond keep, could not be removed. "
+                f"{getattr(error, 'strerror', error)}"
+            ) from None
 
 
 def lost_history(stored: Stored, accepted: str, check_mode: bool) -> RemedyError:

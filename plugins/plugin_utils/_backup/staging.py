@@ -5,10 +5,9 @@ from __future__ import annotations
 import contextlib
 import os
 import posixpath
-import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from typing import IO, Any, BinaryIO, Protocol
+from typing import IO, Any, Protocol
 
 from ansible.errors import AnsibleError
 
@@ -18,6 +17,7 @@ from ...module_utils._quantities import MIB, format_size
 from .._base import owners
 from .._base.agent import P, R
 from .._base.report import Report
+from .._base.streams import pieces_of
 from .._routes.transfer import Transfer, path_to
 
 # The next log segment of the member, which may share the disk, and the first two of a scratch etcd.
@@ -111,29 +111,16 @@ class Staging:
                 raise RemedyError(f"staging_dir: {self._parent}: {error.strerror}. Choose another.") from None
         return path_to(self._unnamed[name]) if self._hides else None
 
-    def fetch(self, name: str, target: str) -> None:
-        if transfer := self.site.transfer:
-            with self._handed_over(name, transfer) as path:
-                transfer.download(path, target)
-        else:
-            shutil.move(self.path_of(name), target)
-
-    def receive(self, name: str, target: BinaryIO) -> None:
-        """Like `fetch`, for what must not be in a file here."""
-        if (transfer := self.site.transfer) and name not in self._unnamed:
-            with self._handed_over(name, transfer) as path:
-                transfer.receive(path, target)
-        else:
-            with self._unnamed.pop(name, None) or open(self.path_of(name), "rb") as source:
+    def pieces(self, name: str) -> Iterator[bytes]:
+        path, transfer = self.path_of(name), self.site.transfer
+        if not transfer or name in self._unnamed:
+            with self._unnamed.pop(name, None) or open(path, "rb") as source:
                 source.seek(0)
-                shutil.copyfileobj(source, target, MIB)
-
-    @contextlib.contextmanager
-    def _handed_over(self, name: str, transfer: Transfer) -> Iterator[str]:
-        """To the login user. Under become, Ansible's fetch would read the file into memory."""
-        path = self.path_of(name)
+                yield from pieces_of(source)
+            return
         try:
+            # Under become, Ansible's fetch would read the file into memory.
             self.site.call(workspace.hand_over, path, transfer.login_uid())
-            yield path
+            yield from transfer.pieces(path)
         except AnsibleError as error:
             raise RemedyError(f"{path} could not be fetched from the host: {str(error).strip()[-300:]}") from None

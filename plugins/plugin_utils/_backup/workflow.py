@@ -2,28 +2,27 @@
 
 from __future__ import annotations
 
-import os
 import posixpath
 import re
-import shutil
 import time
 from dataclasses import asdict, dataclass, replace
 from typing import Any, BinaryIO
 
+from ...module_utils._backup.workspace import describe_snapshot
 from ...module_utils._copies.copy import Copy
-from ...module_utils._copies.reading import read_open_snapshot
 from ...module_utils._errors import RemedyError
 from ...module_utils._etcd.operations import Operations
-from ...module_utils._etcd.snapshot_file import verified_sha256
+from ...module_utils._etcd.snapshot_file import verified
 from ...module_utils._etcd.snapshots import SnapshotRequest
 from ...module_utils._quantities import format_size
-from .._archive.catalogue import Backup, is_intact, new_path, publish
+from .._archive.catalogue import Backup, is_intact, new_path, publish, store_at
 from .._archive.history import as_stored, for_manifest
 from .._archive.identity import identity_of
 from .._archive.lineage import Stored
-from .._archive.store import StoredFile, store_at
+from .._archive.setup import Setup
+from .._archive.store import StoredFile
 from .._archive.transit import Transit
-from .._base import age
+from .._base import age, streams
 from .._routes.etcd import Etcd
 from .._routes.pod import PodRoute
 from .host_files import HostFiles, gather
@@ -45,6 +44,7 @@ class BackupOptions:
     rehearse: bool
     # Public keys; none for a backup in the clear.
     recipients: list[str]
+    allow_unencrypted: bool
     staging_dir: str
     # The name of the task's host, and what other hosts have contributed.
     host: str
@@ -62,9 +62,15 @@ class BackupRun:
         self._site = Controller() if isinstance(etcd.route, PodRoute) else host
         self._staging = Staging(self._site, options.staging_dir, bool(self._keys), options.rehearse)
         self._transit = transit
+        self._store = store_at(options.dest)
+        if not (self._store.is_local or self._keys or options.allow_unencrypted):
+            raise RemedyError(
+                "A backup holds every Secret and the cluster's CA keys, so a bucket gets only encrypted ones. Make a "
+                "key with `age-keygen -o key.txt`, and give its public half as recipients (in playbooks, "
+                "remedy_backup_recipients). Or set allow_unencrypted (remedy_backup_allow_unencrypted)."
+            )
         self._cluster = etcd.look()
         self._identity = identity_of(etcd, self._cluster)
-        self._store = store_at(options.dest)
         self._store.check()
 
     def run(self) -> None:
@@ -72,7 +78,7 @@ class BackupRun:
             if self._report.check_mode:
                 self._converge()
             else:
-                with self._store.turn(self._identity.fingerprint, self._report.waiting):
+                with self._store.turn(self._identity.fingerprint, self._report):
                     self._staging.sweep()
                     self._converge()
         except OSError as error:
@@ -123,7 +129,6 @@ class BackupRun:
                 "backup. Use an inventory of the etcd hosts."
             )
         self._store.check(size)
-        self._transit.require_room(size if self._keys else 0)
         self._staging.check(size)
         return Rehearsal(self._etcd, self._site, self._cluster, source.member) if options.rehearse else None
 
@@ -146,8 +151,10 @@ class BackupRun:
             hosts = dict(options.other_hosts)
             if not isinstance(self._site, Controller):
                 hosts[options.host] = gather(self._staging, self._cluster.members, self._transit)
-            file, copy = self._fetch(snapshot, path)
+            copy = Copy.from_json(self._site.call(describe_snapshot, snapshot["path"]))
+            file = self._fetch(snapshot, path)
         archives = self._add_host_files(hosts, path)
+        self._warn_of_gaps(hosts)
         copy = replace(copy, path=path, cluster_id=self._identity.id, began_at=taken_at, written_at=taken_at)
         stored = series.place(copy, source)
         backup = Backup(
@@ -166,13 +173,22 @@ class BackupRun:
             host_files=archives,
             host_paths={host: hosts[host].packed for host in archives},
             history=for_manifest(stored),
+            setups={host: Setup(**setup) for host in archives if (setup := hosts[host].setup)},
         )
         publish(backup)
         return backup, stored
 
     def _snapshot(self, source: Source, rehearsal: Rehearsal | None) -> dict[str, Any]:
         member, dest = source.member, self._staging.path_of(_SNAPSHOT)
-        request = asdict(SnapshotRequest(dest, db_size=member.db_size, stand_in=self._staging.stand_in(_SNAPSHOT)))
+        request = asdict(
+            SnapshotRequest(
+                dest,
+                db_size=member.db_size,
+                stand_in=self._staging.stand_in(_SNAPSHOT),
+                verify=False,
+                option="staging_dir",
+            )
+        )
         for _attempt in range(_ATTEMPTS):
             self._report.progress(f"snapshot of {member.name} ({format_size(member.db_size)})")
             snapshot = self._etcd.call(Operations.snapshot, member.endpoint, STALL_TIMEOUT, request)
@@ -187,33 +203,35 @@ class BackupRun:
             "Compact less often, or leave out rehearse."
         )
 
-    def _fetch(self, snapshot: dict[str, Any], path: str) -> tuple[StoredFile, Copy]:
-        self._report.progress(f"bringing the snapshot to {self._store.place}")
-        if self._keys:
-            with self._transit.create() as file:
-                os.remove(file.name)
-                self._staging.receive(_SNAPSHOT, file)
-                copy = _checked(file, snapshot)
-                return self._add(file, posixpath.join(path, _SNAPSHOT)), copy
-        with self._store.adding(posixpath.join(path, _SNAPSHOT)) as local:
-            self._staging.fetch(_SNAPSHOT, local)
-            with open(local, "rb") as plain:
-                return StoredFile(_SNAPSHOT, snapshot["size"], snapshot["sha256"]), _checked(plain, snapshot)
+    def _fetch(self, snapshot: dict[str, Any], path: str) -> StoredFile:
+        pieces = verified(self._staging.pieces(_SNAPSHOT), snapshot["size"])
+        pieces = self._report.counted(f"bringing the snapshot to {self._store.place}", pieces, snapshot["size"])
+        return self._add(streams.reader(pieces), posixpath.join(path, _SNAPSHOT))
 
     def _add(self, source: BinaryIO, path: str) -> StoredFile:
-        source.seek(0)
         if self._keys:
             return self._store.add(f"{path}.age", lambda target: age.encrypt(source, target, self._keys))
-        return self._store.add(path, lambda target: shutil.copyfileobj(source, target))
+        return self._store.add(path, lambda target: target.writelines(streams.pieces_of(source)))
 
-    def _add_host_files(self, hosts: dict[str, HostFiles], path: str) -> dict[str, StoredFile]:
-        archives: dict[str, StoredFile] = {}
-        names = set()
+    def _warn_of_gaps(self, hosts: dict[str, HostFiles]) -> None:
         for host, files in sorted(hosts.items()):
             if files.unreadable:
                 self._report.warn_at_end(
                     f"The backup lacks {', '.join(files.unreadable)} of {host}, which could not be read. Use become."
                 )
+        problems = [files.tool_problem for files in hosts.values() if files.tool_problem is not None]
+        self._report.result["cannot_restore"] = warning = (
+            f"No host of this run has a tool that could restore this backup. {problems[0]}"
+            if problems and all(problems)
+            else ""
+        )
+        if warning:
+            self._report.warn_at_end(warning)
+
+    def _add_host_files(self, hosts: dict[str, HostFiles], path: str) -> dict[str, StoredFile]:
+        archives: dict[str, StoredFile] = {}
+        names = set()
+        for host, files in sorted(hosts.items()):
             if files.archive:
                 name = re.sub(r"[^\w.-]", "_", host)
                 while name in names:
@@ -222,12 +240,6 @@ class BackupRun:
                 with self._transit.open(files.archive) as archive:
                     archives[host] = self._add(archive, posixpath.join(path, f"files-{name}.tar"))
         return archives
-
-
-def _checked(file: BinaryIO, snapshot: dict[str, Any]) -> Copy:
-    if verified_sha256(file) != snapshot["sha256"]:
-        raise RemedyError("The snapshot was damaged on its way to the controller, and not kept. Run this again.")
-    return read_open_snapshot(file, "The snapshot", every_row=True)
 
 
 def _result(backup: Backup) -> dict[str, Any]:

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import functools
+import json
 import os
+from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any, BinaryIO
 
 from ...module_utils._errors import RemedyError
@@ -10,6 +14,10 @@ from ...module_utils._quantities import MIB
 from .libraries import require
 
 MAGIC = b"age-encryption.org/"
+
+
+class IdentityError(RemedyError):
+    """The identity file cannot be used, or has not the right key."""
 
 
 def public_keys(entries: list[str]) -> list[str]:
@@ -28,22 +36,25 @@ def parse_recipients(keys: list[str]) -> list[Any]:
             recipients.append((pyrage.ssh if key.startswith("ssh-") else pyrage.x25519).Recipient.from_str(key))
         except pyrage.RecipientError:
             raise RemedyError(
-                f"recipients: key {number} is not a public key. Those start with age1, ssh-ed25519 or ssh-rsa."
+                f"recipients: key {number} is not a public key. Those start with age1, ssh-ed25519 or ssh-rsa. "
+                "Give the key itself, as `age-keygen -y FILE` prints it."
             ) from None
     return recipients
 
 
 def encrypt(source: BinaryIO, target: BinaryIO, recipients: list[Any]) -> None:
-    require("pyrage").encrypt_io(source, target, recipients)
+    with _Watch() as watch:
+        require("pyrage").encrypt_io(watch.of(source), watch.of(target), recipients)
 
 
 def decrypt(source: BinaryIO, target: BinaryIO, path: str, identity_file: str) -> None:
     """`path` names the source in errors."""
     pyrage, identities = require("pyrage"), _identities(os.path.expanduser(identity_file))
     try:
-        pyrage.decrypt_io(source, target, identities)
+        with _Watch() as watch:
+            pyrage.decrypt_io(watch.of(source), watch.of(target), identities)
     except pyrage.DecryptError as error:
-        raise RemedyError(
+        raise IdentityError(
             f"The key in {identity_file} does not open {path} ({error}). Give the identity of one of its recipients."
         ) from None
     except OSError as error:
@@ -51,18 +62,45 @@ def decrypt(source: BinaryIO, target: BinaryIO, path: str, identity_file: str) -
         raise RemedyError(f"{path} cannot be decrypted: {error.strerror or 'it is cut short or damaged'}.") from None
 
 
+class _Watch:
+    """Raises a file's own error. The library rewords those, and drops one from its last write."""
+
+    def __init__(self) -> None:
+        self._error: Exception | None = None
+
+    def __enter__(self) -> _Watch:
+        return self
+
+    def __exit__(self, *_raised: object) -> None:
+        if self._error:
+            raise self._error from None
+
+    def of(self, file: BinaryIO) -> SimpleNamespace:
+        names = ("read", "write", "flush", "seek")
+        return SimpleNamespace(**{name: functools.partial(self._call, getattr(file, name)) for name in names})
+
+    def _call(self, method: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return method(*arguments)
+        except Exception as error:
+            self._error = self._error or error
+            raise
+
+
 def _identities(identity_file: str) -> list[Any]:
     pyrage = require("pyrage")
     try:
-        with open(identity_file, encoding="utf-8-sig", errors="replace") as file:
-            lines = _key_lines(file.read(MIB))
+        with open(identity_file, "rb") as file:
+            content = file.read(MIB)
+        # PowerShell saves UTF-16.
+        lines = _key_lines(content.decode(json.detect_encoding(content), errors="replace"))
         if lines and lines[0].startswith("-----BEGIN"):
             return [pyrage.ssh.Identity.from_buffer("\n".join([*lines, ""]).encode())]
         return [pyrage.x25519.Identity.from_str(line) for line in lines or [""]]
     except OSError as error:
-        raise RemedyError(f"The identity file {identity_file} cannot be read: {error.strerror}.") from None
+        raise IdentityError(f"The identity file {identity_file} cannot be read: {error.strerror}.") from None
     except pyrage.IdentityError:
-        raise RemedyError(
+        raise IdentityError(
             f"{identity_file} is not an identity file. Give one from age-keygen, or an SSH private key, "
             "without a passphrase."
         ) from None

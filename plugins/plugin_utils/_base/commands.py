@@ -28,6 +28,10 @@ class Commands:
         extra = [word for name, value in variables.items() for word in extra_variable(name, value)]
         return shlex.join(["ansible-playbook", *self._target(), f"remedy.etcd.{name}", *extra, *flags])
 
+    def identity_to_fill_in(self, is_needed: bool) -> dict[str, str]:
+        """The variable that a restore's command still lacks, with a word for the user to replace."""
+        return {"restore_identity": "KEY_FILE"} if is_needed and not self.knows_identity else {}
+
     def start(self, unit: str, hosts: Sequence[str]) -> str:
         # etcd tells systemd that it has started only once it has quorum.
         task = ["--become", "-m", "ansible.builtin.systemd", "-a", f"name={unit} state=started no_block=true"]

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ...module_utils._errors import RemedyError
+from .places import in_bucket
 
 # Of age, and PEM, also in base64 as a kubeconfig has it.
 _PRIVATE_KEY = re.compile(r"(?i:AGE-SECRET-KEY-|AGE-PLUGIN-[A-Z0-9-]+-1)|PRIVATE KEY( BLOCK)?-----|LS0tLS1CRUdJTi")
@@ -17,11 +18,12 @@ _PATH_OPTIONS = ("snapshot", "source")
 _URL = re.compile(r".*?([A-Za-z][A-Za-z0-9+.-]*)://")
 # As scp and rclone write a place, and what a tool that tidies paths makes of a URL.
 _REMOTE = re.compile(r"\s*([\w+.@\[\]-]+:[/~]|(?i:s3|gs|az|b2|swift):)")
+_TAKE_BUCKETS = ("backup_dest", "restore_from")
 # These may hold anything, and no message quotes them.
 _FREE_FORM = ("password", "hosts", "before", "looks", "holders", "host_files", "members")
 
 
-def refuse_misplaced(given: Mapping[str, Any]) -> None:
+def refuse_misplaced(given: Mapping[str, Any], take_buckets: Sequence[str] = ()) -> None:
     """`given` holds a module's options or a role's variables, as the user wrote them."""
     for full_name, value in given.items():
         name = full_name.removeprefix("remedy_")
@@ -38,15 +40,17 @@ def refuse_misplaced(given: Mapping[str, Any]) -> None:
                 "when a cluster is founded. Take it out."
             )
         for entry in (value if isinstance(value, list) else [value]) if is_path else []:
-            _require_path(full_name, entry)
+            _require_path(full_name, entry, name in (*_TAKE_BUCKETS, *take_buckets))
 
 
 def may_hold_secret(text: str) -> bool:
     return bool(_PRIVATE_KEY.search(text) or _SECRET_WORD.search(text))
 
 
-def _require_path(name: str, value: Any) -> None:
+def _require_path(name: str, value: Any, takes_bucket: bool) -> None:
     text = str(value)
+    if takes_bucket and in_bucket(text):
+        return
     if isinstance(value, Mapping) or "\n" in text.strip() or text.lstrip().startswith('{"'):
         raise RemedyError(f"{name} holds the content of a file, so nothing was done. Give the file's path.")
     url = _URL.match(text)
@@ -54,9 +58,14 @@ def _require_path(name: str, value: Any) -> None:
     if url or (_REMOTE.match(text) and not name.endswith("kubeconfig")):
         # The rest of a URL can hold a password or a signature.
         what = f"a URL ({url[1]}://...)" if url else "a place on another machine"
+        if takes_bucket:
+            raise RemedyError(
+                f"{name} is neither a path nor s3://BUCKET/PREFIX, so nothing was done. BUCKET is the bucket's name "
+                "alone: the server goes into AWS_ENDPOINT_URL, and the keys into AWS_ACCESS_KEY_ID and "
+                "AWS_SECRET_ACCESS_KEY. PREFIX cannot have @, ? or /../ in it."
+            )
         raise RemedyError(
-            f"{name} looks like {what}, so nothing was done. Only paths are supported, not buckets or servers. "
-            "Give a path, and copy the files to or from there yourself."
+            f"{name} looks like {what}, so nothing was done. Give a path, and copy the files to or from there yourself."
         )
 
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 import difflib
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-_REMINDER_INTERVAL = 10.0
+from ...module_utils._quantities import format_size
+
+_REMINDER_INTERVAL, _COUNT_INTERVAL = 10.0, 3.0
 
 
 class Report:
@@ -45,6 +47,17 @@ class Report:
         }
         earlier = [self.diff] if isinstance(self.diff, dict) else self.diff
         self.diff = [*earlier, diff] if earlier else diff
+
+    def counted(self, doing: str, pieces: Iterable[bytes], size: int) -> Iterator[bytes]:
+        """Passes them on, and says now and then how many bytes have gone by."""
+        self.progress(doing)
+        done, said_at = 0, time.monotonic()
+        for piece in pieces:
+            yield piece
+            done += len(piece)
+            if time.monotonic() - said_at >= _COUNT_INTERVAL:
+                said_at = time.monotonic()
+                self.progress(f"{format_size(done)} of {format_size(size)}")
 
     def waiting(self, reason: str) -> None:
         """Say why we wait: when the reason changes, and now and then."""

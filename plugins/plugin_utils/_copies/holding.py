@@ -36,6 +36,10 @@ class Holding:
     fence_peers: list[str] = field(default_factory=list)
     # The remedy_restore_from of a restore that has not ended.
     unfinished_restore: str = ""
+    # And its remedy_restore_identity, while it may still need that.
+    restore_identity: str = ""
+    # A restore has put its files back.
+    awaits_data: bool = False
 
     @property
     def address(self) -> frozenset[str]:

@@ -37,7 +37,7 @@ class Loss:
         if self.to_start:
             return commands.start(self.to_start[0].unit, [one.host for one in self.to_start])
         only_plans = self.playbook == "restore" and "allow_data_loss" not in self.variables
-        key = {"restore_identity": "KEY_FILE"} if self.needs_identity and not commands.knows_identity else {}
+        key = commands.identity_to_fill_in(self.needs_identity)
         return commands.playbook(self.playbook, *(["--check"] if only_plans else []), **self.variables, **key)
 
 
@@ -88,11 +88,12 @@ def way_back(
         return Loss(summary, lost, advice, to_start=stopped, holders=copies)
 
     others = [one.copy for one in holdings if one.copy and one.host in lost]
-    is_plain = source.kind == MEMBER and source.host not in lost and not any(copy.has_writes for copy in others)
+    # Members that restarted empty can be written to, and can gain quorum among themselves, at any moment.
+    restarted = [copy for copy in others if copy is not source and not copy.problem]
+    has_rival = bool(restarted) or any(copy.has_writes for copy in others)
+    is_plain = source.kind == MEMBER and source.host not in lost and not has_rival
     variables: dict[str, object] = {"restore_from": SURVIVORS} if is_plain else source_variables(source)
     variables["allow_data_loss"] = True
-    # Members that restarted empty have quorum among themselves, or can gain it at any moment.
-    restarted = [copy for copy in others if copy is not source and not copy.problem]
     if any(one.serving for one in holdings) or any(2 * len(restarted) > len(copy.voters) for copy in restarted):
         variables["allow_rollback"] = True
     away = [one.host for one in holdings if one.unknown]
@@ -101,3 +102,13 @@ def way_back(
     if source.kind != BACKUP and not has_backups:
         advice += " It may lack the last writes: if you have backups, first diagnose with remedy_backup_dest."
     return Loss(summary, lost, advice, "restore", variables, holders=copies, needs_identity=source.needs_identity)
+
+
+def finishing_command(unfinished: Sequence[Holding], commands: Commands) -> tuple[str, str]:
+    """The source of the restore that these hosts are in, and the command that finishes it."""
+    source = next(filter(None, (one.unfinished_restore for one in unfinished)), SURVIVORS)
+    given: dict[str, object] = {"restore_from": source, "allow_data_loss": True}
+    if source != SURVIVORS:
+        identity = "" if commands.knows_identity else max(one.restore_identity for one in unfinished)
+        given |= {"restore_files": any(one.awaits_data for one in unfinished), "restore_identity": identity}
+    return source, commands.playbook("restore", **{name: value for name, value in given.items() if value})

@@ -5,6 +5,7 @@ from __future__ import annotations
 from .._base.tables import some_of
 from .._copies.holding import holdings_of
 from .._copies.loss import loss_in
+from .._copies.way_back import finishing_command
 from .._model.outcome import ClusterRun
 from .work import Operation
 
@@ -34,11 +35,9 @@ def _fenced_by_restore(run: ClusterRun) -> str:
     fenced = [one for one in holdings_of({host: run.looks[host] for host in run.hosts}) if one.fenced_by == "restore"]
     if not fenced:
         return ""
-    source = fenced[0].unfinished_restore or "survivors"
     return (
         f"An unfinished restore keeps etcd on {some_of([one.host for one in fenced])} from starting. Nothing was "
-        "changed. Unless it is still running, finish it.\n"
-        + run.commands.playbook("restore", restore_from=source, allow_data_loss=True)
+        "changed. Unless it is still running, finish it.\n" + finishing_command(fenced, run.commands)[1]
     )
 
 

@@ -9,6 +9,7 @@ from typing import Literal
 from .._base.tables import some_of
 from .._copies.loss import loss_in
 from .._model.outcome import SNAPSHOT, ClusterRun, Outcome, Result
+from .bare_hosts import way_back_for_bare_hosts
 from .play import Play
 from .silence import step_for_silent_members
 
@@ -50,6 +51,7 @@ def summarise(play: Play) -> Summary:
                 summary.failures[host] = looks[host]["error"]
     if without_etcd:
         summary.add("attention", f"Left out, since no etcd was found there: {some_of(without_etcd)}.")
+    summary.add("attention", *way_back_for_bare_hosts(looks))
     unknown = dict.fromkeys(warning for look in looks.values() for warning in look["unknown_variables"])
     summary.add("attention", *(f"Warning: {warning}" for warning in unknown))
     return summary

@@ -72,6 +72,8 @@ class Operation:
     modules: Sequence[str] = ()
     # In place of the usual first look at etcd. It is given the task and the variables.
     look: Callable[[Any, Variables], None] | None = None
+    # Its variables that name backups, beside those that always do.
+    take_buckets: Sequence[str] = ()
     # No host is looked at, and all form one group.
     reads_files: Callable[[Variables], bool] = _never
     # The first look finishes or undoes a killed job.

@@ -26,7 +26,8 @@ def outcome(run: ClusterRun) -> Outcome:
         (keyspace,) = read.values()
         commands = [group["command"] for group in keyspace["groups"][:1] if group["command"]]
         steps = [f"List them: {command}" for command in commands]
-        return Outcome(what_fills(keyspace), _tables(keyspace, run.variables["top"]), next_steps=steps)
+        done = [f"Read: {one['snapshot']}" for one in results if "snapshot" in one]
+        return Outcome(what_fills(keyspace), _tables(keyspace, run.variables["top"]), done, steps)
     lines = [
         line
         for path, keyspace in read.items()

@@ -11,22 +11,16 @@ from ...module_utils._etcd.operations import Operations
 from ...module_utils._keyspace.census import Keyspace, take_census
 from ...module_utils._keyspace.names import KUBERNETES_PREFIXES
 from ...module_utils._quantities import format_size
-from .._archive.catalogue import named_backup
-from .._base import age
+from .._archive.catalogue import backups_at
+from .._archive.store import BackupStore
+from .._archive.unpacking import Unpacker
 from .._model.cluster import Cluster, Member
 from .._routes.etcd import Etcd
 
 _TOP = 10
 # The longest silence in the stream.
 _STALL_TIMEOUT = 60.0
-# How snapshots are often found, by their first bytes.
-_WRAPPERS = {
-    b"\x1f\x8b": "is compressed with gzip. Unpack it",
-    b"PK\x03\x04": "is a zip archive. Unpack it",
-    b"\x28\xb5\x2f\xfd": "is compressed with zstd. Unpack it",
-    b"\xfd7zXZ": "is compressed with xz. Unpack it",
-    age.MAGIC: "is encrypted with age. Decrypt it",
-}
+_NAME_ONE = "Name a snapshot, a backup, or a data directory's member/snap/db."
 
 
 def source_member(cluster: Cluster) -> Member:
@@ -58,21 +52,28 @@ def of_cluster(
     return etcd.call(Operations.keyspace, endpoint=source.endpoint, timeout=_STALL_TIMEOUT, request=request)
 
 
-def of_file(path: str, prefixes: Sequence[str] = KUBERNETES_PREFIXES, top: int = _TOP) -> Keyspace:
-    path = os.path.expanduser(path)
-    if backup := named_backup(path):
-        path = backup.store.local_path(backup.path_of(backup.snapshot))
-    # Opening a pipe would wait for ever.
-    if os.path.exists(path) and not os.path.isfile(path):
-        raise RemedyError(f"{path} is not a file. Name a snapshot, one backup, or a data directory's member/snap/db.")
+def snapshot_at(store: BackupStore) -> str:
+    """The file that the user means, who may have named a backup, or a place with one cluster's backups."""
+    if not store.exists():
+        # Opening a pipe would wait for ever.
+        if store.is_local and os.path.exists(store.place) and not store.status_of(store.place):
+            raise RemedyError(f"{store.place} is not a file. {_NAME_ONE}")
+        return store.place
+    if not (backups := backups_at(store)):
+        raise RemedyError(f"{store.place} is not a file, and holds no backup. {_NAME_ONE}")
+    newest = backups[0]
+    if not all(one.cluster.resembles_but_for_id(newest.cluster) for one in backups[1:]):
+        raise RemedyError(f"{store.place} holds backups of several clusters. Name one, such as {newest.path}.")
+    return newest.path_of(newest.snapshot)
+
+
+def of_file(store: BackupStore, path: str, unpacker: Unpacker, prefixes: Sequence[str], top: int) -> Keyspace:
     try:
-        with open(path, "rb") as file:
-            head = file.read(32)
-            for magic, problem in _WRAPPERS.items():
-                if head.startswith(magic):
-                    raise RemedyError(f"{path} {problem}, and give the snapshot that it holds.")
+        with unpacker.transit.open(unpacker.content(store, path)) as file:
             return take_census(file, list(prefixes), top)
     except BadDatabaseError as error:
         raise RemedyError(f"{path} {error}. Copy it again, or take a new one with the backup playbook.") from None
     except OSError as error:
         raise RemedyError(f"{path} cannot be read: {error.strerror}. Give a snapshot on the controller.") from None
+    finally:
+        unpacker.transit.clear()

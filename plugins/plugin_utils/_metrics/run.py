@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 
 from ...module_utils._errors import RemedyError
-from .._archive.catalogue import last_backup
+from .._archive.catalogue import backups_in, last_backup
 from .._archive.identity import Identity
 from .._model.outcome import ClusterRun, Outcome
 from . import textfile
@@ -39,8 +39,9 @@ def _backups(run: ClusterRun) -> Iterator[tuple[Series, float]]:
     if "identity" not in run.status:
         return
     with contextlib.suppress(RemedyError):
+        backups = backups_in(run.variables["backup_dest"])
         for kind, rehearsed in (("backup", False), ("rehearsal", True)):
-            backup = last_backup(run.variables["backup_dest"], Identity(**run.status["identity"]), rehearsed)
+            backup = last_backup(backups, Identity(**run.status["identity"]), rehearsed)
             yield series(f"last_{kind}_timestamp_seconds"), round(backup.taken_at) if backup else 0
 
 

@@ -24,15 +24,21 @@ def require(member: Described, task: Task, file: str = "", member_id: str = "", 
     platform = platform_of(member)
     if not platform.may(task):
         way = makers_way(member, task, file, member_id, values)
-        raise RemedyError(f"{_facts(member)['member']} cannot {task.value}: {platform.reason}.", way.rstrip())
+        takes = {"takes_bundle": True} if task is Task.RESTORE and platform.bundle else {}
+        raise RemedyError(f"{_facts(member)['member']} cannot {task.value}: {platform.reason}.", way.rstrip(), **takes)
 
 
 def makers_way(
-    member: Described, task: Task, file: str = "", member_id: str = "", values: Settings | None = None
+    member: Described,
+    task: Task,
+    file: str = "",
+    member_id: str = "",
+    values: Settings | None = None,
+    words: Mapping[str, str] | None = None,
 ) -> str:
     """Whole sentences, or nothing if there is no such way. What is not known stays a word in capitals.
 
-    `file` is what the user wants to restore from, on the controller.
+    `file` is what the user wants to restore from, on the controller. `words` replace what follows from it.
     """
     platform, facts, values = platform_of(member), _facts(member), values or {}
     general = platform.commands.get(task, "")
@@ -41,7 +47,7 @@ def makers_way(
     home = data_dir.removesuffix("/server/db/etcd") if data_dir.endswith("/server/db/etcd") else platform.home
     changes = [f"remove {flag}" if value is None else f"set {flag}={value}" for flag, value in values.items()]
     return " ".join(dict.fromkeys(templates)).format(
-        **snapshot_words(file),
+        **{**snapshot_words(file), **(words or {})},
         data_dir=shlex.quote(data_dir or "DATA_DIR"),
         member_id=member_id or facts.get("member_id") or "ID",
         node=shlex.quote(node_name(member) or "NODE"),

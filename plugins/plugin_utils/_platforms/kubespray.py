@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from .kubeadm import KUBEADM
-from .record import HOST_TASKS, Evidence, Platform, Task, steps
+from .record import HOST_TASKS, Bundle, Evidence, Platform, Task, steps
 
 _ENVIRONMENT_FILES = {"/etc/etcd.env", "/etc/etcd-events.env"}
 # Many who run kubeadm by hand keep a kubeadm-config.yaml there too, so that file alone proves nothing.
@@ -87,6 +87,7 @@ KUBESPRAY_DOCKER = replace(
     title="kubespray with Docker",
     matches=lambda seen: seen.runs_under == "container" and _has_environment_file(seen),
     allows=frozenset({Task.SNAPSHOT}),
+    bundle=Bundle.SNAPSHOT,
     reason="kubespray runs it in a Docker container, which its service only wraps",
     commands={
         Task.RESTART: "Run `systemctl restart {unit}`, on one host at a time.",

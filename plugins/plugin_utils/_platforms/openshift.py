@@ -2,30 +2,45 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping
 from dataclasses import replace
 
 from ...module_utils._quantities import GIB
-from .record import Platform, Task, steps
+from .record import Bundle, Platform, Task, steps
 
+CONFIGURATION = "/etc/kubernetes"
+# The pods whose resources cluster-restore.sh takes.
+POD_FILES = {
+    f"{CONFIGURATION}/manifests/{name}-pod.yaml": name
+    for name in ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "etcd")
+}
 _NAMESPACE = "openshift-etcd"
 _SPEED = "Run the timing playbook with a kubeconfig: it sets controlPlaneHardwareSpeed on etcd/cluster."
 _BACKUP = (
-    "As root on a control-plane node, run `/usr/local/bin/cluster-backup.sh DIR`. It adds "
-    "static_kuberesources*.tar.gz, which OpenShift's restore needs and this collection's backups lack."
+    "It needs the static pods' resources. Back up with an inventory of the nodes, or as root on one of them, run "
+    "`/usr/local/bin/cluster-backup.sh DIR`."
 )
 _OVERRIDE = """`oc patch etcd/cluster --type=merge -p '{{{{"spec": {{{{"unsupportedConfigOverrides": {}}}}}}}}}'`"""
 _RESTORE = steps(
-    "Use only a folder that cluster-backup.sh wrote. This collection's backups lack static_kuberesources*.tar.gz, "
-    "and OpenShift's script moves etcd's data away before it opens that file. As root:",
-    "Copy the folder to one control-plane node. Go on only if "
-    "`ls DIR/snapshot*.db DIR/static_kuberesources*.tar.gz` finds both.",
+    "OpenShift's script takes two files, and moves etcd's data away before it opens the second. As root:",
+    "{provide_folder} Go on only if `ls {folder}/snapshot*.db {folder}/static_kuberesources*.tar.gz` finds both.",
     "On every control-plane node, run `/usr/local/bin/disable-etcd.sh`. Before 4.18, follow that release's procedure.",
-    "On the one node, run `/usr/local/bin/cluster-restore.sh DIR`.",
+    "On the one node, run `/usr/local/bin/cluster-restore.sh {folder}`.",
     "When the API answers, turn the quorum guard off: "
     + _OVERRIDE.format('{{"useUnsupportedUnsafeNonHANonProductionUnstableEtcd": true}}')
     + ".",
     f"After `oc adm wait-for-stable-cluster`, turn it on again: {_OVERRIDE.format('null')}.",
 )
+
+
+def resource_folders(manifests: Mapping[str, str | None]) -> list[str]:
+    """The folder of each pod's current revision, from the texts of POD_FILES."""
+    found = (
+        re.search(rf"static-pod-resources/{name}-pod-\d+", manifests.get(path) or "")
+        for path, name in POD_FILES.items()
+    )
+    return [f"{CONFIGURATION}/{one[0]}" for one in found if one]
 
 
 def _pod_writer(namespace: str, _path: str, _images: str) -> str | None:
@@ -67,6 +82,7 @@ OPENSHIFT = Platform(
             "That quota is at least 8 GiB, can never be lowered, and is a tech preview through 4.22."
         ),
     },
+    bundle=Bundle.WITH_STATIC_PODS,
     pods=(_NAMESPACE, "app=etcd"),
     unit="kubelet.service",
     default_quota=8 * GIB,
@@ -86,5 +102,6 @@ OPENSHIFT_FENCING = replace(
         **OPENSHIFT.commands,
         **dict.fromkeys((Task.RESTART, Task.REPLACE_MEMBER, Task.RESTORE, Task.RECOVER_QUORUM), _PACEMAKER),
     },
+    bundle=None,
     unit=None,
 )

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from .record import Platform, Task, steps
+from .record import Bundle, Platform, Task, steps
+
+NEW_HOST = "On a new host, add the cluster's --token. "
 
 
 def _distribution(name: str, title: str, unit: str, stop: str, reason: str) -> Platform:
@@ -14,13 +16,13 @@ def _distribution(name: str, title: str, unit: str, stop: str, reason: str) -> P
     set_aside = "`mv -T {home}/server/db {home}/server/db.old`"
     settings = f"Under etcd-arg in {config}, {{changes}}. Then run `systemctl restart {unit}`, on one server at a time."
 
-    def reset(flags: str = "") -> list[str]:
+    def reset(flags: str = "", token: str = "", new_host: str = NEW_HOST) -> list[str]:
         return [
             f"Run {stop} on every server.",
             f"On the chosen one, remove `server:` from {config} and its drop-ins, and any --server or "
             f"{name.upper()}_URL from its unit. The reset is refused otherwise.",
-            f"There, run `{name} server{{home_flag}} --cluster-reset{flags}`, with the unit's other arguments. "
-            f"On a new host, add the cluster's --token. When it has ended, run {start}.",
+            f"There, run `{token}{name} server{{home_flag}} --cluster-reset{flags}`, with the unit's other arguments. "
+            f"{new_host}When it has ended, run {start}.",
             f"On every other server, the original first one too, set `server:` in {config} to the chosen one's URL. "
             "Without that, it founds an empty cluster of its own.",
             f"On those, one at a time, run {set_aside} and {start}.",
@@ -45,8 +47,8 @@ def _distribution(name: str, title: str, unit: str, stop: str, reason: str) -> P
             ),
             Task.RESTORE: steps(
                 f"{title} restores from a plain snapshot on one server.",
-                "Choose a server. {provide_on_node}",
-                *reset(" --cluster-reset-restore-path={file_on_node} --etcd-s3=false"),
+                "{choose_server}{provide_on_node}",
+                *reset(" --cluster-reset-restore-path={file_on_node} --etcd-s3=false", "{token}", "{new_host}"),
             ),
             Task.RECOVER_QUORUM: steps("Choose the server with the newest data.", *reset()),
             Task.RENEW_CERTIFICATES: (
@@ -57,6 +59,7 @@ def _distribution(name: str, title: str, unit: str, stop: str, reason: str) -> P
         setting_commands={
             "auto-compaction-retention": f"{settings} Give it a unit: a bare number keeps etcd from starting."
         },
+        bundle=Bundle.WITH_TOKEN,
         unit=unit,
         home=f"/var/lib/rancher/{name}",
         member_suffix=r"-[0-9a-f]{8}",

@@ -24,6 +24,14 @@ class Task(enum.Enum):
     RENEW_CERTIFICATES = "have its certificates renewed from here"
 
 
+class Bundle(enum.Enum):
+    """What a maker's own restore takes."""
+
+    SNAPSHOT = enum.auto()
+    WITH_TOKEN = enum.auto()
+    WITH_STATIC_PODS = enum.auto()
+
+
 # What needs no more than stopping and starting the member, editing its files, and a firewall rule.
 # Each is named, so that a new task is refused until someone has judged it for these platforms.
 HOST_TASKS = frozenset(
@@ -79,6 +87,8 @@ class Platform:
     commands: Mapping[Task, str] = field(default_factory=dict)
     # The maker's way for single settings, where it differs from that of CHANGE_SETTINGS.
     setting_commands: Mapping[str, str] = field(default_factory=dict)
+    # What the restore playbook can leave on a node for the maker's way to RESTORE.
+    bundle: Bundle | None = None
     # For a platform that no route of ours reaches.
     status_command: str = ""
 

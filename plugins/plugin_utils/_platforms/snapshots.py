@@ -12,11 +12,17 @@ import shlex
 from ...module_utils._errors import RemedyError
 from ...module_utils._etcd.snapshot_file import verified_sha256
 from .._base import age
+from .rancher import NEW_HOST
 
 _PLACEHOLDER = "SNAPSHOT"
 _ON_THE_NODE = "/root/etcd-snapshot.db"
 _IN_A_BACKUP = ("snapshot.db", "snapshot.db.age")
 _KEEP_PRIVATE = "umask 077"
+SNAPSHOT_NAME, TOKEN_NAME = "snapshot.db", "token"
+_ANY_FOLDER = (
+    "Put a folder on one control-plane node: with this playbook's remedy_restore_node, or one that cluster-backup.sh "
+    "wrote."
+)
 
 
 def snapshot_words(source: str) -> dict[str, str]:
@@ -30,10 +36,33 @@ def snapshot_words(source: str) -> dict[str, str]:
         "file_variable": assignment if shlex.quote(path) == path else shlex.quote(json.dumps({"etcd_snapshot": path})),
         "provide_on_node": f"{provide} Copy {path} to that node as {_ON_THE_NODE}.",
         "file_on_node": _ON_THE_NODE,
+        "choose_server": "Choose a server. ",
+        "token": "",
+        "new_host": NEW_HOST,
+        "provide_folder": _ANY_FOLDER,
+        "folder": "DIR",
     }
     if not os.path.exists(source) and (source.endswith(".db") or "/db/snapshots/" in source):
         there = f"{source} is not on the controller. Check that it is a plain snapshot on that node."
         words |= {"provide_on_node": there, "file_on_node": shlex.quote(source)}
+    return words
+
+
+def delivered_words(node: str, folder: str, token_variable: str | None) -> dict[str, str]:
+    """The same, once the restore playbook has left a checked folder on that node. `token_variable` reads its token."""
+    file = f"{folder}/{SNAPSHOT_NAME}"
+    fetch = f"({_KEEP_PRIVATE}; ssh {shlex.quote(node)} sudo cat {file} > etcd-snapshot.db)"
+    words = {
+        "provide": f"It takes the snapshot from the machine that it runs on. There, in its folder, run `{fetch}`.",
+        "file_variable": 'etcd_snapshot="$PWD/etcd-snapshot.db"',
+        "provide_on_node": f"The chosen server is {node}, which has the snapshot.",
+        "file_on_node": file,
+        "choose_server": "",
+        "provide_folder": f"The one node is {node}, which has the folder.",
+        "folder": folder,
+    }
+    if token_variable:
+        words |= {"token": f'{token_variable}="$(cat {folder}/{TOKEN_NAME})" ', "new_host": ""}
     return words
 
 

@@ -72,8 +72,8 @@ def _host_to_replace(looks: Mapping[str, Result], name: str) -> str:
         raise RemedyError(f"{host} cannot be rejoined while Ansible cannot reach it. {instead}")
     if not looks[host].get("etcd_found", True):
         raise RemedyError(
-            f"{host} cannot be rejoined: neither a static pod manifest nor a unit of etcd was found there. Put that "
-            f"back, and run this again with become. {instead}"
+            f"{host} cannot be rejoined: neither a static pod manifest nor a unit of etcd was found there. Use "
+            f"become, or put its files back first: the restore playbook's remedy_restore_files does that. {instead}"
         )
     return host
 

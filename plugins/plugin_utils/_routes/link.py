@@ -20,7 +20,7 @@ from ansible.utils.display import Display
 from ...module_utils import _agent
 from ...module_utils._errors import RemedyError, ReplyLostError, decode_error
 from .session import Output, Session
-from .transfer import Transfer, unlogged, with_option, without_terminal
+from .transfer import Transfer, is_ssh_by_key, ssh_command, unlogged, with_option, without_terminal
 
 _display: Any = Display
 _config: Any = vars(constants)["config"]
@@ -45,6 +45,12 @@ def program() -> bytes:
     }
     parts = texts[f"{_agent.PACKAGE}._agent"].encode(), zlib.compress(json.dumps(texts).encode(), 1)
     return b"".join(b"%d\n%b" % (len(part), part) for part in parts)
+
+
+def environment_of(action: Any) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    action._compute_environment_string(found)
+    return found
 
 
 def last_words(output: str, errors: str) -> str:
@@ -148,17 +154,14 @@ class Link:
             command = connection.become.build_become_command(command, connection._shell)
         words = [action._play_context.executable, "-c", command]
         if connection.transport == "ssh":
-            connection.host = connection.get_option("host") or connection._play_context.remote_addr
-            program = connection.get_option("ssh_executable")
-            words = connection._build_command(program, "ssh", "-T", connection.host, shlex.join(words))
+            words = ssh_command(connection, words)
         _display().vvv(f"SESSION {shlex.join(map(os.fsdecode, words))}", host=action.host)
         return words
 
     @functools.cached_property
     def _environment(self) -> dict[str, Any]:
-        found: dict[str, Any] = {}
-        self._action._compute_environment_string(found)
-        return found
+        """A bucket's keys stay on the controller."""
+        return {name: value for name, value in environment_of(self._action).items() if not name.startswith("AWS_")}
 
     @property
     def _command(self) -> str:
@@ -171,10 +174,7 @@ class Link:
         connection, become = self._connection, self._connection.become
         if become and (become.name != "sudo" or self._action.get_become_option("become_pass")):
             return False
-        is_by_key = connection.transport == "ssh" and not (
-            connection.get_option("password") or connection._play_context.password
-        )
-        return (is_by_key or connection.transport == "local") and self._pipes
+        return (is_ssh_by_key(connection) or connection.transport == "local") and self._pipes
 
     @functools.cached_property
     def _pipes(self) -> bool:

@@ -6,15 +6,17 @@ import contextlib
 import os
 import shlex
 import shutil
+import subprocess
 import tempfile
-from collections.abc import Callable, Iterator
-from typing import IO, Any
+from collections.abc import Callable, Generator, Iterator
+from typing import IO, Any, cast
 
 from ansible import constants
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.utils.display import Display
 
 from ...module_utils._quantities import MIB
+from .._base.streams import pieces_of
 
 # Ansible holds a command's output in memory, and copies all of it for each read from the pipe.
 _MIB_RECEIVED, _MIB_SENT = 4, 16
@@ -56,6 +58,20 @@ def without_terminal(connection: Any) -> contextlib.AbstractContextManager[None]
     return with_option(connection, "ssh_extra_args", lambda given: f"{given or ''} -T")
 
 
+def is_ssh_by_key(connection: Any) -> bool:
+    """Only Ansible answers a prompt for a password."""
+    return connection.transport == "ssh" and not (
+        connection.get_option("password") or connection._play_context.password
+    )
+
+
+def ssh_command(connection: Any, words: list[str]) -> list[Any]:
+    """As Ansible would run these words on the host."""
+    connection.host = connection.get_option("host") or connection._play_context.remote_addr
+    program = connection.get_option("ssh_executable")
+    return list(connection._build_command(program, "ssh", "-T", connection.host, shlex.join(words)))
+
+
 def path_to(file: IO[bytes]) -> str:
     """A path to an open file that has no name. Without /proc, it is good only in this process."""
     folder = f"/proc/{os.getpid()}/fd"
@@ -77,9 +93,6 @@ class Transfer:
     def upload(self, local: str, remote: str) -> None:
         self._connection.put_file(local, remote)
 
-    def download(self, remote: str, local: str) -> None:
-        self._connection.fetch_file(remote, local)
-
     def send(self, source: IO[bytes], remote: str) -> None:
         """Like `upload`, for what must not be in a file here. Each piece may be sent twice."""
         if self._connection.transport == "local":
@@ -96,28 +109,46 @@ class Transfer:
                 unnamed.seek(0)
                 self.upload(path_to(unnamed), remote)
 
-    def receive(self, remote: str, target: IO[bytes]) -> None:
-        """Like `download`, for what must not be in a file here."""
+    def pieces(self, remote: str) -> Iterator[bytes]:
+        """The content of a file there, which is in no file with a name here."""
         if self._connection.transport == "local":
             with open(remote, "rb") as source:
-                shutil.copyfileobj(source, target, MIB)
+                yield from pieces_of(source)
         elif self._connection.has_pipelining:
-            self._receive_pieces(remote, target)
+            received = (yield from self._streamed(remote)) if is_ssh_by_key(self._connection) else 0
+            # Where the stream has broken off, Ansible's own way tells what is wrong, or gets past it.
+            yield from self._one_by_one(remote, received)
         else:
             with tempfile.TemporaryFile() as unnamed:
-                self.download(remote, path_to(unnamed))
+                self._connection.fetch_file(remote, path_to(unnamed))
                 unnamed.seek(0)
-                shutil.copyfileobj(unnamed, target, MIB)
+                yield from pieces_of(unnamed)
 
-    def _receive_pieces(self, remote: str, target: IO[bytes]) -> None:
+    def _streamed(self, remote: str) -> Generator[bytes, None, int]:
+        """The file's whole MiB, by one command. Returns how many have come."""
         received, mark = 0, f"remedy-{os.urandom(8).hex()}"
+        script = f"size=$(wc -c < {shlex.quote(remote)}) && echo {mark} $size && cat {shlex.quote(remote)}"
+        command, nowhere = ssh_command(self._connection, ["/bin/sh", "-c", script]), subprocess.DEVNULL
+        with subprocess.Popen(command, stdin=nowhere, stdout=subprocess.PIPE, stderr=nowhere, pipesize=MIB) as process:
+            output = cast(IO[bytes], process.stdout)
+            try:
+                # A login script may print something before, and a logout script after.
+                size = next((int(line.split()[-1]) for line in output if mark.encode() in line), 0)
+                while received < size // MIB and len(piece := output.read(MIB)) == MIB:
+                    yield piece
+                    received += 1
+            finally:
+                process.kill()
+        return received
+
+    def _one_by_one(self, remote: str, received: int) -> Iterator[bytes]:
+        mark = f"remedy-{os.urandom(8).hex()}"
         while True:
             read = f"dd if={shlex.quote(remote)} bs={MIB} skip={received} count={_MIB_RECEIVED}"
-            # A login script may print something before, and a logout script after.
             parts = self._run(f"printf {mark} && {read} && printf {mark}").split(mark.encode())
             if len(parts) != 3:
                 raise AnsibleConnectionFailure("a piece of the file was cut short")
-            target.write(parts[1])
+            yield parts[1]
             if len(parts[1]) < _MIB_RECEIVED * MIB:
                 return
             received += _MIB_RECEIVED

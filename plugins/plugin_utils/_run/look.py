@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import os
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 
 from ...module_utils._errors import RemedyError
 from ...module_utils._quantities import parse_duration
 from .._action import EtcdAction
-from .._archive.catalogue import Backup, backups_in, last_backup, last_backup_of_members
+from .._archive.catalogue import Backup, last_backup, last_backup_of_members, store_at, survey, way_to_files
 from .._archive.identity import identity_of
 from .._base.misplaced import refuse_misplaced
 from .._certificates.listing import list_certificates
@@ -61,7 +60,7 @@ def _read_variables(task: EtcdAction, operation: Operation) -> Variables:
         if refusal:
             raise RemedyError(refusal)
         given = task.given(options)
-        refuse_misplaced(given)
+        refuse_misplaced(given, operation.take_buckets)
         values = variables.validated(options, given)
         if folder := values.get("metrics_dir"):
             require_writable(folder)
@@ -76,12 +75,14 @@ def _look_at_etcd(task: EtcdAction, operation: Operation, given: Variables) -> N
     on_host = isinstance(route, HostRoute)
     if task.on_controller or not on_host:
         result["title"] = task.context_of(task.options["kubeconfig"])
-    backups = _backups(given)
+    backups = _backups(task, given)
     try:
         if operation.changes_members and on_host and "bad_variable" not in result:
             LocalMember(etcd).recover(parse_duration(given["wait_timeout"], "remedy_wait_timeout"))
         cluster = report_status(etcd, None, discover=not operation.only_looks)
     except RemedyError:
+        if isinstance(route, HostRoute) and not route.chosen and backups:
+            result["files_in"] = way_to_files(backups, given["backup_dest"], task.host, result["address"])
         if isinstance(route, HostRoute) and route.chosen:
             result.update(take_stock(etcd, None, backups))
             if "discovery" in result:
@@ -96,18 +97,21 @@ def _look_at_etcd(task: EtcdAction, operation: Operation, given: Variables) -> N
     else:
         result["holding"] = without_files(cluster).as_json()
     if operation.only_looks or given.get("metrics_dir"):
-        _look_at_upkeep(task, cluster, given)
+        _look_at_upkeep(task, cluster, backups)
 
 
-def _backups(given: Variables) -> list[Backup]:
-    """What reads the folder later says what is wrong with it."""
-    with contextlib.suppress(RemedyError):
-        if folder := given.get("backup_dest"):
-            return backups_in(folder)
+def _backups(task: EtcdAction, given: Variables) -> list[Backup]:
+    try:
+        if place := given.get("backup_dest"):
+            backups = survey(store := store_at(place))[0]
+            task.report.result["has_backup_dest"] = not store.is_local or store.exists()
+            return backups
+    except RemedyError as error:
+        task.report.result["backup"] = {"error": str(error)}
     return []
 
 
-def _look_at_upkeep(task: EtcdAction, cluster: Cluster, given: Variables) -> None:
+def _look_at_upkeep(task: EtcdAction, cluster: Cluster, backups: list[Backup]) -> None:
     """The nearest expiry of a certificate and the last backup. Neither may hide the members if it is unknown."""
     result, route = task.report.result, task.etcd.route
     endpoints = [member.endpoint for member in cluster.members if member.endpoint.startswith("https:")]
@@ -120,12 +124,11 @@ def _look_at_upkeep(task: EtcdAction, cluster: Cluster, given: Variables) -> Non
                     "days_left": nearest.days_left,
                     "expires_soon": nearest.days_left <= WARNING_DAYS,
                 }
-    if folder := given.get("backup_dest"):
+    if "has_backup_dest" in result:
         try:
             identity = identity_of(task.etcd, cluster)
             result["identity"] = dataclasses.asdict(identity)
-            result["has_backup_dest"] = os.path.isdir(os.path.expanduser(folder))
-            backup = last_backup(folder, identity) or last_backup_of_members(folder, identity)
+            backup = last_backup(backups, identity) or last_backup_of_members(backups, identity)
             other_id = backup and backup.cluster.id != identity.id
             result["backup"] = {"age": backup and backup.age, "has_other_id": other_id}
         except RemedyError as error:

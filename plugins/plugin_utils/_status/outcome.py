@@ -58,7 +58,7 @@ def _backup(run: ClusterRun) -> tuple[str, str]:
     """What is known, and what to do."""
     backup = run.status.get("backup")
     if not backup or "error" in backup:
-        return backup["error"] if backup else "", ""
+        return f"The last backup is unknown. {backup['error']}" if backup else "", ""
     if backup["age"] is None:
         absent = "" if run.status["has_backup_dest"] else " That folder does not exist."
         return f"There is no backup of this cluster in {run.variables['backup_dest']}.{absent}", _BACK_UP

@@ -1,13 +1,13 @@
 ---
 argument_specs:
   main:
-    short_description: Bring a verified backup of each etcd cluster to the controller
+    short_description: Keep a verified backup of each etcd cluster on the controller or in a bucket
     version_added: 1.1.0
     description:
       - It also takes the connection variables of the C(remedy.etcd.cluster) role.
     options:
       remedy_backup_dest:
-        description: A folder on the controller, which several clusters may share.
+        description: A folder on the controller, or C(s3://BUCKET/PREFIX). Several clusters may share it.
         type: str
         required: true
       remedy_backup_keep:
@@ -24,6 +24,11 @@ argument_specs:
         description: Public keys, of age or of SSH, to encrypt the backup to.
         type: list
         elements: str
+      remedy_backup_allow_unencrypted:
+        description: Consent to a backup without C(remedy_backup_recipients) in a bucket.
+        type: bool
+        default: false
+        version_added: 2.0.0
       remedy_backup_staging_dir:
         description: A folder on the hosts where files wait for their transfer.
         type: str

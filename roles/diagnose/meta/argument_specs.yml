@@ -25,7 +25,7 @@ argument_specs:
         type: str
         default: 15m
       remedy_backup_dest:
-        description: The folder of backups on the controller, to show the age of the last one.
+        description: The folder of backups on the controller, or C(s3://BUCKET/PREFIX), to show the age of the last one.
         type: str
       remedy_thresholds:
         description: Limits to change, as for the module's C(thresholds).

@@ -7,9 +7,14 @@ argument_specs:
       - It also takes the connection variables of the C(remedy.etcd.cluster) role.
     options:
       remedy_paths:
-        description: Snapshots or backups on the controller, to read in place of a cluster.
+        description: Snapshots or backups on the controller or in a bucket, to read in place of a cluster.
         type: list
         elements: str
+      remedy_restore_identity:
+        description: The age identity file, on the controller, that opens an encrypted backup.
+        type: str
+        default: ""
+        version_added: 2.0.0
       remedy_top:
         description: How many rows each table has.
         type: int

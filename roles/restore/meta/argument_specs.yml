@@ -8,13 +8,26 @@ argument_specs:
       - It also takes the connection variables and C(remedy_wait_timeout) of the C(remedy.etcd.cluster) role.
     options:
       remedy_restore_from:
-        description: C(survivors), or a path on the controller to a backup, a folder of backups or a snapshot file.
+        description:
+          - C(survivors), or a backup, a folder of backups or a snapshot file, on the controller or as C(s3://BUCKET/KEY).
         type: str
         default: ""
       remedy_restore_identity:
         description: The age identity file, on the controller, that opens an encrypted backup.
         type: str
         default: ""
+      remedy_restore_files:
+        description: First put each host's keys and configuration back from the backup, as after a reinstallation.
+        type: bool
+        default: false
+        version_added: 2.0.0
+      remedy_restore_node:
+        description:
+          - On OpenShift, k3s, RKE2 and kubespray with Docker, the host that gets the backup, decrypted and laid out
+            for the platform's own restore.
+        type: str
+        default: ""
+        version_added: 2.0.0
       remedy_restore_survivor:
         description:
           - With C(survivors), the host or member to rebuild from. By default it is the one with the newest log.

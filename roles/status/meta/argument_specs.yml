@@ -15,6 +15,6 @@ argument_specs:
         default: false
         version_added: 1.1.0
       remedy_backup_dest:
-        description: The controller's folder of backups. With it, the age of the cluster's last backup is shown.
+        description: The folder of backups on the controller, or C(s3://BUCKET/PREFIX), to show the age of the last one.
         type: str
         version_added: 1.1.0

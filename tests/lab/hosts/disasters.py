@@ -123,4 +123,4 @@ def old_data(host):
 
 
 def forget_restores(lab):
-    on_each(lab.hosts, lambda host: host.run(f"rm -rf {DATA_DIR}/remedy-old-* /var/lib/remedy-etcd/restore-*"))
+    on_each(lab.hosts, lambda host: host.run(f"rm -rf {DATA_DIR}/remedy-old-* /var/lib/remedy-etcd/re*-*"))

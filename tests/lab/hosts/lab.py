@@ -205,6 +205,10 @@ class HostLab:
         """Run a command on the controller, the only place outside the hosts from which they can be reached."""
         return run(*self.network.enter(), *command, **options)
 
+    def scp(self, source, target):
+        known_hosts = f"UserKnownHostsFile={self.folder / 'known_hosts'}"
+        self.run("scp", "-F", "/dev/null", "-o", known_hosts, "-i", self.folder / "key", source, target)
+
     @property
     def kubeconfig(self):
         return self.kubeconfig_for(self.hosts[0])

@@ -65,6 +65,19 @@ class Network:
         run(*self.enter(node), "ip", "-batch", "-", input="\n".join(commands) + "\n")
 
 
+@contextlib.contextmanager
+def loopback_only():
+    """As `Network.inside`, for a new network that has nothing else."""
+    with open("/proc/thread-self/ns/net") as home:
+        if ctypes.CDLL(None, use_errno=True).unshare(CLONE_NEWNET) != 0:
+            raise OSError(ctypes.get_errno(), "cannot make a network")
+        try:
+            run("ip", "link", "set", "lo", "up")
+            yield
+        finally:
+            _join(home)
+
+
 def _join(namespace):
     if ctypes.CDLL(None, use_errno=True).setns(namespace.fileno(), CLONE_NEWNET) != 0:
         raise OSError(ctypes.get_errno(), "cannot enter the lab's network")

@@ -1,5 +1,6 @@
 """What a backup or a restore brings to the controller never lies on its disk in the clear, also when it is killed."""
 
+import contextlib
 import gzip
 import os
 import sys
@@ -71,6 +72,19 @@ def staged(lab):
     ]
 
 
+@contextlib.contextmanager
+def stream_stops_after_5_mb(lab, then):
+    stop = f'head -c 5500000 "$1"; touch /tmp/stopped; {then}'
+    script = f'#!/bin/sh\ncase "$1" in */snapshot.db) {stop};; *) exec /bin/cat "$@";; esac'
+    for host in lab.hosts:
+        host.write("/usr/local/bin/cat", script, mode=0o755)
+    try:
+        yield lambda: any(host.exists("/tmp/stopped") for host in lab.hosts)
+    finally:
+        for host in lab.hosts:
+            host.run("rm -f /usr/local/bin/cat /tmp/stopped")
+
+
 def with_variables(lab, **variables):
     inventory = yaml.safe_load(lab.inventory.read_text())
     inventory["etcd"]["vars"] |= variables
@@ -78,15 +92,23 @@ def with_variables(lab, **variables):
 
 
 @pytest.mark.long
-def test_a_killed_encrypted_backup_leaves_nothing_that_the_next_does_not_remove(lab, disk, marked, identity, tmp_path):
+def test_a_killed_encrypted_backup_leaves_nothing_that_the_next_does_not_remove(
+    lab, disk, marked, identity, several_pieces, tmp_path
+):
     variables = {"remedy_backup_dest": disk.path / "first", "remedy_backup_recipients": [str(identity.to_public())]}
-    run = disk.ansible().playbook("remedy.etcd.backup", variables, background=True)
-    run.wait_until("bringing the snapshot", interval=0.01)
-    run.kill()
+    with stream_stops_after_5_mb(lab, then="sleep 60") as has_stopped:
+        run = disk.ansible().playbook("remedy.etcd.backup", variables, background=True)
+        run.wait_until(has_stopped, "a part of the snapshot")
+        run.kill()
     assert disk.holds(marked) == []
-    assert staged(lab)
+    assert staged(lab), run.output
 
-    disk.ansible().playbook("remedy.etcd.backup", variables | {"remedy_backup_dest": tmp_path / "other"}).succeeded()
+    # This one's stream breaks off, and it goes on from there.
+    with stream_stops_after_5_mb(lab, then="exit 1") as has_stopped:
+        disk.ansible().playbook(
+            "remedy.etcd.backup", variables | {"remedy_backup_dest": tmp_path / "other"}
+        ).succeeded()
+        assert has_stopped()
     assert (disk.holds(marked), staged(lab)) == ([], [])
     opened = b"".join(pyrage.decrypt(path.read_bytes(), [identity]) for path in tmp_path.glob("other/*/*.age"))
     assert marked.found_in(opened) == list(marked)

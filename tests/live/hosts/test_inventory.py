@@ -1,5 +1,7 @@
 """Clusters as people run them, with nothing but an inventory."""
 
+import re
+
 import pytest
 import yaml
 
@@ -123,7 +125,7 @@ def test_a_second_etcd_on_the_host_needs_a_choice(systemd_lab, host_with_two_etc
     assert events["sources"]["data_dir"] == ("etcd-events.service" if style == "flags" else "/etc/events.yml")
 
 
-def test_kubesprays_docker_type_is_the_same_running_and_stopped(systemd_lab, host_with_two_etcds):
+def test_kubesprays_docker_type_is_the_same_running_and_stopped(systemd_lab, host_with_two_etcds, tmp_path):
     host, url = host_with_two_etcds, "http://127.0.0.1:2383"
     settings = {"NAME": "events", "DATA_DIR": "/srv/events", "LISTEN_PEER_URLS": "http://127.0.0.1:2382"}
     settings |= {"LISTEN_CLIENT_URLS": url, "ADVERTISE_CLIENT_URLS": url}
@@ -140,12 +142,18 @@ def test_kubesprays_docker_type_is_the_same_running_and_stopped(systemd_lab, hos
     tasks = [
         step("member_info", {"endpoints": [url], "discover": True}, name="running"),
         step("timing", options, name="change"),
+        step("backup", {"endpoints": [url], "dest": tmp_path}),
         step("ansible.builtin.command", {"cmd": "systemctl stop etcd-events"}),
         private_step(REJOIN, [], False, "1m", name="stopped", check_mode=True, vars={"remedy_endpoints": [url]}),
     ]
     run = systemd_lab.ansible.tasks(tasks, hosts=host.name)
+    given = {"remedy_endpoints": url, "remedy_restore_from": tmp_path, "remedy_restore_node": host.name}
+    delivery = systemd_lab.ansible.playbook("remedy.etcd.restore", given, args=["--limit", host.name])
     host.run("systemctl disable etcd-events")
 
+    fetch = re.search(rf"ssh {host.name} (sudo cat \S+)", delivery.succeeded().output)[1]
+    assert host.run(fetch, text=False).stdout == next(tmp_path.glob("*/snapshot.db")).read_bytes()
+    host.run("rm -r /var/lib/remedy-etcd/snapshot-*")
     found = run["running"]["discovery"]
     assert (found["platform"], found["variant"], found["runs_under"]) == ("kubespray", "docker", "container")
     assert (found["unit"], found["data_dir"]) == ("etcd-events.service", "/srv/events")

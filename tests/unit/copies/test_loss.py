@@ -26,6 +26,13 @@ def test_the_older_data_is_the_real_one_although_a_majority_has_the_other(servin
     assert (loss.playbook, loss.variables["restore_survivor"], loss.hosts) == ("restore", "c", ["a", "b"])
 
 
+@pytest.mark.parametrize("serving", [True, False])
+def test_the_survivor_is_named_before_an_empty_member_has_its_first_write(serving):
+    empty = Data.founded(began_at=2)
+    loss = loss_of(holdings(serving, a=empty, b=empty) + holdings(False, c=REAL))
+    assert (loss.playbook, loss.variables["restore_survivor"]) == ("restore", "c")
+
+
 def test_a_member_that_could_not_be_read_has_no_age():
     first, *others = holdings(True, a=EMPTIED, b=EMPTIED, c=REAL)
     unread = Copy(host="a", cluster_id="old", member_id="a", members=first.copy.members, revision=51)

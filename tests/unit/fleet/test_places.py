@@ -119,7 +119,9 @@ def test_a_reason_that_several_clusters_share_is_printed_once():
 
 def test_a_play_without_any_etcd_fails_and_says_so_once():
     text, failing = summary_of(run_role(REJOIN, {"a": NO_ETCD, "b": NO_ETCD})[0])
-    assert (text, failing) == ("== a: FAILED on a, b: No etcd was found on this host.", ["a", "b"])
+    verdict, _next_step, command = text.splitlines()
+    assert (verdict, failing) == ("== a: FAILED on a, b: No etcd was found on this host.", ["a", "b"])
+    assert command.endswith("restore -e remedy_restore_from=BACKUPS -e remedy_restore_files=true --check")
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,14 @@ from collections import Counter
 import pytest
 from ansible_collections.remedy.etcd.plugins.module_utils._errors import RemedyError
 from ansible_collections.remedy.etcd.plugins.module_utils._etcd.bbolt import BadDatabaseError
-from ansible_collections.remedy.etcd.plugins.plugin_utils._keyspace.workflow import of_file
+from ansible_collections.remedy.etcd.plugins.plugin_utils._archive.catalogue import store_at
+from ansible_collections.remedy.etcd.plugins.plugin_utils._archive.transit import Transit
+from ansible_collections.remedy.etcd.plugins.plugin_utils._archive.unpacking import Unpacker
+from ansible_collections.remedy.etcd.plugins.plugin_utils._base.report import Report
+from ansible_collections.remedy.etcd.plugins.plugin_utils._keyspace.workflow import of_file, snapshot_at
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pyrage import encrypt, x25519
 
 from tests.unit.keyspace.databases import PAGE, census, database, protobuf_object, record, snapshot
 
@@ -84,13 +89,27 @@ def test_a_torn_header_falls_back_to_the_other_as_in_etcd(page, keys):
     assert (census(content)["keys"], census(content)["checksum_verified"]) == (keys, False)
 
 
+def read_file(path, identity=None):
+    store, unpacker = store_at(str(path)), Unpacker(identity, Transit(str(path.parent), "key"), Report(print))
+    return of_file(store, snapshot_at(store), unpacker, ["/registry"], 10)
+
+
+def test_a_compressed_and_encrypted_file_gives_the_same_census_and_leaves_nothing(tmp_path):
+    identity = x25519.Identity.generate()
+    (tmp_path / "identity").write_text(str(identity))
+    (tmp_path / "plain").write_bytes(snapshot(SOME))
+    (tmp_path / "packed").write_bytes(encrypt(gzip.compress(snapshot(SOME)), [identity.to_public()]))
+    assert read_file(tmp_path / "packed", str(tmp_path / "identity")) == read_file(tmp_path / "plain")
+    assert {path.name for path in tmp_path.iterdir()} == {"identity", "plain", "packed"}
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
         (b"", "is not an etcd snapshot"),
         (b"<html>403 Forbidden</html>" * 999, "is not an etcd snapshot"),
-        (gzip.compress(snapshot(SOME)), "gzip. Unpack it"),
-        (b"age-encryption.org/v1\n", "Decrypt it"),
+        (gzip.compress(snapshot(SOME))[:-9], "gzip file that is cut short"),
+        (b"age-encryption.org/v1\n", "remedy_restore_identity"),
         (database(SOME, bucket=b"containers"), "not etcd's"),
         (snapshot(SOME)[:3000], "cut short"),
         (snapshot(SOME) + b"\n", "bytes added"),
@@ -100,11 +119,11 @@ def test_a_torn_header_falls_back_to_the_other_as_in_etcd(page, keys):
 def test_another_kind_of_file_is_named(tmp_path, content, cause):
     (tmp_path / "etcd.db").write_bytes(content)
     with pytest.raises(RemedyError, match=f"etcd.db .*{cause}"):
-        of_file(str(tmp_path / "etcd.db"))
+        read_file(tmp_path / "etcd.db")
 
 
 @pytest.mark.parametrize(("make", "cause"), [(os.mkfifo, "not a file"), (os.mkdir, "not a file"), (str, "No such")])
 def test_what_is_not_a_file_is_refused(tmp_path, make, cause):
     make(tmp_path / "etcd.db")
     with pytest.raises(RemedyError, match=cause):
-        of_file(str(tmp_path / "etcd.db"))
+        read_file(tmp_path / "etcd.db")

@@ -20,7 +20,10 @@ class Transfer:
     def upload(self, local, remote):
         pass
 
-    send = receive = upload
+    send = upload
+
+    def pieces(self, remote):
+        return ()
 
 
 def looked_at(one):

@@ -7,6 +7,7 @@ import pytest
 from ansible_collections.remedy.etcd.plugins.module_utils._errors import RemedyError
 from ansible_collections.remedy.etcd.plugins.module_utils._recovery import encryption
 from ansible_collections.remedy.etcd.plugins.plugin_utils._archive.transit import Transit
+from ansible_collections.remedy.etcd.plugins.plugin_utils._archive.unpacking import Unpacker
 from ansible_collections.remedy.etcd.plugins.plugin_utils._base.report import Report
 from ansible_collections.remedy.etcd.plugins.plugin_utils._recovery.restore import gate, outside, stored, survivors
 from ansible_collections.remedy.etcd.plugins.plugin_utils._recovery.restore.model import RestoreOptions
@@ -132,5 +133,7 @@ def test_a_file_that_is_no_snapshot_is_refused(tmp_path, content, reason):
         (tmp_path / "file").write_bytes(content)
     with pytest.raises(RemedyError, match=reason):
         stored.open_source(
-            RestoreOptions(str(tmp_path / "file")), [host("a")], Transit(str(tmp_path), ""), Report(print)
+            RestoreOptions(str(tmp_path / "file")),
+            [host("a")],
+            Unpacker(None, Transit(str(tmp_path), ""), Report(print)),
         )

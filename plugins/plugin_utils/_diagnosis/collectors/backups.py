@@ -1,4 +1,4 @@
-"""The last backup in a folder on the controller."""
+"""The last backup in a folder or a bucket."""
 
 from __future__ import annotations
 
@@ -22,23 +22,23 @@ def list_backups(folder: str | None) -> list[Backup]:
 def note_last_backup(folder: str, seen: Observations, etcd: Etcd | None, cluster: Cluster | None) -> None:
     """A cluster that does not answer cannot say who it is, so then the folder must hold one cluster's backups."""
     try:
+        backups = backups_in(folder)
         if etcd and cluster:
             identity = identity_of(etcd, cluster)
-            backup = last_backup(folder, identity)
-            if not backup and (earlier := last_backup_of_members(folder, identity)):
+            backup = last_backup(backups, identity)
+            if not backup and (earlier := last_backup_of_members(backups, identity)):
                 seen.cannot_tell(
                     f"The age of the last backup: {earlier.path} is of these members, but has another cluster id, "
                     "as after a restore. Run the backup playbook."
                 )
                 return
         else:
-            backups = backups_in(folder)
             if len({one.cluster.id for one in backups}) > 1 and not all(
                 one.cluster.resembles_but_for_id(backups[0].cluster) for one in backups
             ):
                 seen.cannot_tell(f"Which backup is the last: {folder} holds several clusters', and no member answered.")
                 return
-            backup = last_backup(folder, backups[0].cluster) if backups else None
+            backup = last_backup(backups, backups[0].cluster) if backups else None
     except RemedyError as error:
         seen.cannot_tell(f"The age of the last backup: {error}")
         return

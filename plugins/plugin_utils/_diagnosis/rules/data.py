@@ -5,7 +5,7 @@ from __future__ import annotations
 from ....module_utils._copies.copy import Copy
 from ..._base.tables import listed
 from ..._copies.table import described, members_of, when
-from ..._copies.way_back import Loss
+from ..._copies.way_back import Loss, finishing_command
 from ..case import Case
 from ..findings import CRITICAL, WARNING, Finding, evidence, quote, remedy
 from ..observations import Place
@@ -167,9 +167,8 @@ def bad_restore(case: Case) -> Finding | None:
     if not unfinished:
         return None
     held = [one.host for one in unfinished if one.fenced_by == "restore"]
-    source = next(filter(None, (one.unfinished_restore for one in unfinished)), "survivors")
+    source, command = finishing_command(unfinished, case.run)
     state = f"It keeps etcd on {listed(held)} from starting." if held else "Its result was never checked."
-    command = case.run.playbook("restore", restore_from=source, allow_data_loss=True)
     return Finding(
         CRITICAL if held else WARNING,
         f"A restore from {source} is unfinished. {state}",

@@ -54,7 +54,7 @@ def linked_to(hosts: Sequence[Host], backups: Sequence[Copy]) -> list[Copy]:
 
 def require_linked(chosen: Copy, backups: Sequence[Copy], hosts: Sequence[Host]) -> None:
     """Hosts that were installed anew have forgotten the cluster's ids, and have nothing to lose."""
-    if any(host.copy and host.copy.has_writes for host in hosts) and chosen not in linked_to(hosts, backups):
+    if any(host.has_writes for host in hosts) and chosen not in linked_to(hosts, backups):
         ids = ", ".join(sorted(known_clusters(hosts)))
         reason = f"its cluster id is {chosen.cluster_id}, and these hosts know only {ids}"
         raise RemedyError(f"{chosen.path} is a backup of another cluster: {reason}. {OTHER_CLUSTER}")

@@ -13,6 +13,7 @@ from ..._base.tables import listed
 from ..._copies.loss import find_loss
 from ..._copies.table import SURVIVORS
 from .model import ChoiceNeededError, Host, RestoreOptions, Source, names
+from .progress import REJOIN
 from .survivors import choices, replaced_clusters
 
 _ONE_CLUSTER = "A restore makes one cluster of all hosts of the play: choose them with --limit."
@@ -29,7 +30,7 @@ def known_clusters(hosts: Sequence[Host]) -> set[str]:
 
 def require_one_cluster(hosts: Sequence[Host]) -> None:
     if not hosts:
-        raise RemedyError("No host of this play that can be reached has etcd installed. Run this on etcd's hosts.")
+        raise RemedyError("No host of this play that can be reached has etcd set up. Run this on etcd's hosts.")
     claims = Counter(claim for host in hosts for claim in (host.name, *host.peer_urls))
     if twice := [claim for claim, count in claims.items() if count > 1]:
         raise RemedyError(f"Several hosts run a member with the name or address {twice[0]}. {_ONE_CLUSTER}")
@@ -78,14 +79,23 @@ def require_no_quorum_outside(
             raise RemedyError(f"It is not known whether {host.host} has quorum: {host.unknown.rstrip('.')}.")
 
 
+def way_to_better_data(hosts: Sequence[Host], outside: Sequence[Host], source: Source, options: RestoreOptions) -> str:
+    """Where hosts lack their files and the cluster has more than the backup, only the files are taken from it."""
+    if options.allow_rollback or not any(host.lacks_files for host in hosts):
+        return ""
+    if any(host.serving for host in hosts) or any(host.endpoint in host.serving for host in outside):
+        return REJOIN
+    return SURVIVORS if source.newer_on and not any(host.unknown for host in hosts) else ""
+
+
 def require_encryption_keys(source: Source, configured: Mapping[str, list[str]], options: RestoreOptions) -> None:
     """`configured` has the keys of each host's apiserver."""
     for host, keys in configured.items():
         if (missing := sorted(set(source.encryption_keys) - set(keys))) and not options.allow_unreadable_secrets:
             raise RemedyError(
                 f"The data has objects that are encrypted with the key {listed(missing)}, which the apiserver on "
-                f"{host} does not have, so nobody could read them. Add that key to its encryption configuration; a "
-                "backup's files-HOST.tar has the old one. To go on without it, set "
+                f"{host} does not have, so nobody could read them. Add that key to its encryption configuration, or "
+                "take a backup's with remedy_restore_files=true. To go on without it, set "
                 "remedy_allow_unreadable_secrets=true."
             )
 

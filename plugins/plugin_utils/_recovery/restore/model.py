@@ -17,10 +17,11 @@ Json = dict[str, Any]
 
 @dataclass(frozen=True)
 class RestoreOptions:
-    # `survivors`, or a path on the controller.
+    # `survivors`, or a path on the controller or in a bucket.
     source: str
     identity: str | None = None
     survivor: str | None = None
+    files: bool = False
     allow_data_loss: bool = False
     allow_rollback: bool = False
     allow_other_cluster: bool = False
@@ -70,6 +71,47 @@ class Host:
     ramdisk_size: int | None
     # A restore that has not touched its data: `id`, `owner`, and for how long it has been `idle`.
     attempt: Json = field(default_factory=dict)
+    # Its member is known only from a backup; or an earlier run has put files back, and it has no data since.
+    is_bare: bool = False
+    awaits_data: bool = False
+
+    @classmethod
+    def unexamined(cls, name: str, peer_urls: list[str], members: Iterable[Json]) -> Host:
+        """Only its place among these members is known."""
+        return cls(
+            name=name,
+            peer_urls=peer_urls,
+            configured={member["name"]: member["peer_urls"] for member in members},
+            host="",
+            hostname="",
+            endpoint="",
+            site={},
+            version="",
+            can_bump=False,
+            authority=None,
+            running=False,
+            asked=[],
+            serving=[],
+            unknown="",
+            data=None,
+            set_aside=[],
+            bytes={},
+            restore={},
+            fenced_by=None,
+            fenced_by_other=False,
+            staged_for=None,
+            disk={},
+            inbox={},
+            ramdisk_size=None,
+        )
+
+    @property
+    def lacks_files(self) -> bool:
+        return self.is_bare or self.awaits_data
+
+    @property
+    def has_writes(self) -> bool:
+        return bool(self.copy and self.copy.has_writes)
 
     @functools.cached_property
     def copy(self) -> Copy | None:
@@ -137,6 +179,12 @@ class Source:
     # The highest revision among the backups beside it, and what else the user should know of those.
     highest_revision: int = 0
     remarks: list[str] = field(default_factory=list)
+    # Of a stored one: the backup that it is part of, its checksum, and its date.
+    backup: str = ""
+    sha256: str = ""
+    written_at: float = 0.0
+    # The hosts whose members have later writes of its history.
+    newer_on: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

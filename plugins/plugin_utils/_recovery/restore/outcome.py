@@ -8,28 +8,32 @@ from typing import Any
 
 from ....module_utils._copies.copy import BACKUP, Copy
 from ..._base.tables import table
-from ..._copies.table import side_by_side, source_variables
+from ..._copies.table import SURVIVORS, side_by_side, source_variables
 from ..._model.outcome import ClusterRun, Outcome
-from . import planning, survivors
+from . import delivery, files_outcome, planning, survivors
+from .files_outcome import AGAIN
 from .model import Host, Json, Plan
-from .progress import DROP, Progress
+from .progress import COMPARE, DROP, Progress
 
-_AGAIN = "Remove the cause and run the same command again."
 _OTHER_SOURCE = "If that survivor's data is damaged, name another in remedy_restore_survivor, or use a backup."
 _OLD_COPIES_SHOWN = 3
 _CONSENTS = ("allow_rollback", "allow_other_cluster", "allow_unreadable_secrets")
 
 
 def outcome(run: ClusterRun) -> Outcome:
+    if run.variables["restore_node"].strip():
+        return delivery.outcome(run)
     progress = Progress(run.records)
     decision = progress.decision
+    if progress.results(COMPARE) and (early := files_outcome.without_data(run, progress, _command(run, progress))):
+        return early
     if "plan" not in decision and "msg" not in decision:
         return Outcome()
     choices = [Copy.from_json(one) for one in decision.get("choices", [])]
     copies, facts = _copies_table(progress, choices), []
     if "plan" in decision:
         source = next(filter(None, progress.values("extract").values()), progress.plan.source)
-        facts = _facts(progress, source)
+        facts = [*files_outcome.lines(progress, run.check_mode), *_facts(progress, source)]
     if "msg" in decision:
         steps = [
             f"To restore {copy.where}:\n{_command(run, progress, copy)}{' --check' * run.check_mode}"
@@ -37,14 +41,18 @@ def outcome(run: ClusterRun) -> Outcome:
         ]
         if not steps and decision.get("again"):
             steps = [f"To go ahead:\n{_command(run, progress)}"]
+        if node := decision.get("node"):
+            command = run.commands.playbook("restore", restore_from=run.variables["restore_from"], restore_node=node)
+            steps = [f"To leave a checked copy on {node}, and get these steps with its path:\n{command}"]
         return Outcome(_state_after_refusal(progress), copies, facts, steps, failure=decision["msg"])
     if run.check_mode:
         what = "finish the interrupted restore of" if decision["resumed"] else "restore"
         steps = [f"To go ahead:\n{_command(run, progress)}"]
+        facts += [files_outcome.lack(progress.without_kubelet)] if progress.without_kubelet else []
         return Outcome(f"Would {what} {_members(progress.plan)}.", copies, facts, steps, needs_attention=True)
     if failure := progress.failure():
         phase, reason = failure
-        steps = [_AGAIN, _OTHER_SOURCE] if phase == "extract" else [_AGAIN]
+        steps = [AGAIN, _OTHER_SOURCE] if phase == "extract" else [AGAIN]
         return Outcome(_state_after_failure(progress), copies, next_steps=steps, failure=reason)
     return _success(run, progress, source, facts)
 
@@ -58,7 +66,7 @@ def _facts(progress: Progress, source: Json) -> list[str]:
         )
     else:
         facts += [source["loss"], *source.get("remarks", [])]
-    if source.get("encryption_keys") and not progress.encryption_keys:
+    if source.get("encryption_keys") and not (progress.encryption_keys or progress.files_from):
         keys = ", ".join(source["encryption_keys"])
         facts.append(f"It has objects that are encrypted with {keys}. No apiserver was found to check for that key.")
     return [*facts, *_left_out(progress)]
@@ -70,8 +78,10 @@ def _command(run: ClusterRun, progress: Progress, source: Copy | None = None) ->
     variables = (
         source_variables(source) if source else {name: given[name] for name in ("restore_from", "restore_survivor")}
     )
-    variables |= {"allow_data_loss": True, **{name: given[name] for name in _CONSENTS}}
-    if not progress.decision.get("resumed") and any(host.serving for host in progress.reached):
+    variables |= {name: given[name] for name in _CONSENTS}
+    variables["restore_files"] = given["restore_files"] and variables["restore_from"] != SURVIVORS
+    variables["allow_data_loss"] = not progress.only_files
+    if not (progress.decision.get("resumed") or progress.only_files) and any(host.serving for host in progress.reached):
         variables["allow_rollback"] = True
     return run.commands.playbook("restore", **{name: value for name, value in variables.items() if value})
 
@@ -119,7 +129,7 @@ def _success(run: ClusterRun, progress: Progress, source: Json, facts: list[str]
 
 def _state_after_refusal(progress: Progress) -> str:
     if not (drops := progress.results(DROP)):
-        return "Nothing was changed."
+        return files_outcome.state(progress) or "Nothing was changed."
     ends = [f"{host}: {result.get('msg', 'undone').rstrip('.')}" for host, result in drops.items()]
     return f"No member's data was changed. An interrupted restore is no longer needed ({'; '.join(ends)})."
 
@@ -130,7 +140,10 @@ def _state_after_failure(progress: Progress) -> str:
     ends = progress.values("finish")
     if stuck := [host.host for host in progress.hosts if host.host not in ends]:
         return f"No member's data was changed, but etcd may be held stopped on {', '.join(stuck)}."
-    return "No member's data was changed, and the members that were running were started again."
+    return (
+        files_outcome.state(progress)
+        or "No member's data was changed, and the members that were running were started again."
+    )
 
 
 def _members(plan: Plan) -> str:
@@ -177,7 +190,9 @@ def _absence(look: Mapping[str, Any]) -> str:
 
 
 def _state(host: Host, progress: Progress) -> str:
-    if host.running:
+    if host.is_bare:
+        state = "not set up"
+    elif host.running:
         state = "serving" if host.endpoint in host.serving else "running, not serving"
     else:
         state = "held by a restore" if host.fenced_by else "stopped"

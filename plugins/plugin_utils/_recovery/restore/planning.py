@@ -10,7 +10,7 @@ from ....module_utils._recovery.proof import CHECK_KEY
 from ....module_utils._recovery.site import DONE, START
 from ..._base.owners import is_abandoned
 from .gate import known_clusters
-from .model import Host, Json, Plan, RestoreOptions, Source
+from .model import Host, Json, Plan, RestoreOptions, Source, peers_of
 from .survivors import missed_a_restore
 
 # More than a cluster writes on average, and few enough for the 14 digits that some JSON libraries keep.
@@ -64,7 +64,9 @@ def _first_revision(hosts: Sequence[Host], source: Source, now: float) -> int:
 
 def _old_members(hosts: Sequence[Host], source: Source) -> dict[str, list[str]]:
     """By the best record there is: the hosts' data, else their configuration and the source."""
-    listed: list[Json] = [one for host in hosts if not missed_a_restore(host, hosts) for one in host.members]
+    # A package's own etcd leaves empty data, in which the host's member is not listed.
+    knowing = (host for host in hosts if host.has_writes or peers_of(host.members).intersection(host.peer_urls))
+    listed: list[Json] = [one for host in knowing if not missed_a_restore(host, hosts) for one in host.members]
     configured = {name: urls for host in hosts for name, urls in host.configured.items()}
     old = {} if listed else configured
     if not listed and any(host.known_peers.intersection(one["peer_urls"]) for host in hosts for one in source.members):

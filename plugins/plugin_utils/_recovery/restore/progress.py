@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +15,8 @@ from .model import Host, Json, Plan
 Records = Mapping[str, Mapping[str, Result]]
 
 LOOK, OUTSIDE, OUTSIDE_AGAIN, DROP = "member", "outside", "outside again", "drop"
+STAND_IN, COMPARE, PUT_BACK = "stand-in", "compare", "put back"
+REJOIN = "rejoin"
 # Until `switch`, no member's data is touched.
 PHASES = {
     "stop_first": "Stop every member, so that no log grows",
@@ -70,6 +72,27 @@ class Progress:
         """Those that take part."""
         return [host for host in self.reached if host.host in self.decision["hosts"]]
 
+    @property
+    def files_from(self) -> str:
+        """The backup whose files go on the hosts, until they are there and the restore is planned anew."""
+        return str(self.decision.get("files_from", ""))
+
+    @property
+    def only_files(self) -> str:
+        """If the hosts have better data than the backup, how that is to be used: REJOIN or SURVIVORS."""
+        return str(self.decision.get("only_files", ""))
+
+    @property
+    def compared(self) -> Json:
+        return self.values(COMPARE)
+
+    @property
+    def without_kubelet(self) -> list[Host]:
+        return [host for host in self.reached if self.compared.get(host.host, {}).get("lacks_kubelet")]
+
+    def failure_of_files(self) -> str:
+        return next(filter(None, (self._reasons(step, self.results(step)) for step in (COMPARE, PUT_BACK))), "")
+
     def results(self, phase: str) -> Mapping[str, Result]:
         return self._records.get(phase, {})
 
@@ -84,13 +107,8 @@ class Progress:
         """The first phase that did not end well on every host, and why."""
         phases = list(self.decision["phases"])
         for phase in phases[: phases.index(before)] if before else phases:
-            results = self.results(phase)
-            reasons: dict[str, list[str]] = {}
-            for host in self.hosts:
-                if "value" not in (result := results.get(host.host, {})):
-                    reasons.setdefault(result.get("msg", "It did not come this far."), []).append(host.host)
-            if reasons:
-                return phase, " ".join(f"{', '.join(hosts)}: {reason}" for reason, hosts in reasons.items())
+            if reasons := self._reasons(phase, [host.host for host in self.hosts]):
+                return phase, reasons
             if phase == "stage" and len(set(self.values(phase).values())) > 1:
                 return phase, "The hosts' tools gave the new cluster different ids. Give them the same etcd version."
         return None
@@ -101,6 +119,13 @@ class Progress:
         results = self.results("switch")
         was_refused = all(results.get(host.host, {}).get("refused") for host in self.hosts)
         return self.failure(before="switch") is None and not was_refused
+
+    def _reasons(self, phase: str, hosts: Iterable[str]) -> str:
+        reasons: dict[str, list[str]] = {}
+        for host in hosts:
+            if "value" not in (result := self.results(phase).get(host, {})):
+                reasons.setdefault(result.get("msg", "It did not come this far."), []).append(host)
+        return " ".join(f"{', '.join(hosts)}: {reason}" for reason, hosts in reasons.items())
 
 
 def _hosts_in(looks: Mapping[str, Mapping[str, Any]]) -> list[Host]:

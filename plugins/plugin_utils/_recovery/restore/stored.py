@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import posixpath
 import time
 from collections.abc import Sequence
@@ -12,13 +11,11 @@ from ....module_utils._copies.copy import BACKUP, Copy
 from ....module_utils._copies.relations import lacks, shares_origin
 from ....module_utils._errors import RemedyError
 from ..._archive import catalogue
-from ..._archive.catalogue import Backup
+from ..._archive.catalogue import Backup, UnusableBackupError, store_at
 from ..._archive.history import as_stored, glance_at
 from ..._archive.lineage import Stored
-from ..._archive.store import BackupStore, store_at
-from ..._archive.transit import Transit
-from ..._archive.unpacking import Snapshot, open_snapshot
-from ..._base.report import Report
+from ..._archive.store import BackupStore
+from ..._archive.unpacking import Snapshot, Unpacker
 from ..._base.tables import listed
 from ..._copies.table import CLOCK_SLACK, described, when
 from . import backups as choice
@@ -27,37 +24,34 @@ from .model import ChoiceNeededError, Host, RestoreOptions, Source
 from .survivors import left_aside
 
 
-def open_source(options: RestoreOptions, hosts: Sequence[Host], transit: Transit, report: Report) -> Source:
-    """A snapshot that had to be decrypted or unpacked is left in `transit`."""
+def open_source(options: RestoreOptions, hosts: Sequence[Host], unpacker: Unpacker) -> Source:
     try:
         if (store := store_at(options.source)).exists():
-            return _from_backups(store, options, hosts, transit, report)
-        return _from_file(options, hosts, transit)
+            return _from_backups(store, options, hosts, unpacker)
+        return _from_file(store, options, hosts, unpacker)
     except OSError as error:
         raise RemedyError(f"{error.filename or options.source} cannot be used: {error.strerror}.") from None
 
 
-def _from_file(options: RestoreOptions, hosts: Sequence[Host], transit: Transit) -> Source:
+def _from_file(store: BackupStore, options: RestoreOptions, hosts: Sequence[Host], unpacker: Unpacker) -> Source:
     path = options.source
-    if not os.path.isfile(path):
+    if not (status := store.status_of(path)):
+        what = f"no file {path} on the controller" if store.is_local else f"nothing at {path}"
         raise RemedyError(
-            f"remedy_restore_from: there is no file {path} on the controller. Give survivors, a backup, a folder "
-            "of backups or a snapshot file."
+            f"remedy_restore_from: there is {what}. Give survivors, a backup, a folder of backups or a snapshot file."
         )
-    snapshot = open_snapshot(path, options.identity, transit, every_row=True)
-    copy = replace(snapshot.copy, written_at=os.path.getmtime(path))
+    snapshot = unpacker.snapshot(store, path, every_row=True)
+    copy = replace(snapshot.copy, written_at=status.modified_at)
     if not options.allow_other_cluster and (reason := choice.other_members(copy.members, hosts)):
         raise RemedyError(f"{path} is a snapshot of another cluster: {reason}. {OTHER_CLUSTER}")
     return _source(f"the snapshot {path}, last modified", snapshot, copy, hosts)
 
 
-def _from_backups(
-    store: BackupStore, options: RestoreOptions, hosts: Sequence[Host], transit: Transit, report: Report
-) -> Source:
-    named = catalogue.named_backup(options.source)
+def _from_backups(store: BackupStore, options: RestoreOptions, hosts: Sequence[Host], unpacker: Unpacker) -> Source:
+    named = catalogue.named_backup(store)
     found, unreadable = ([named], {}) if named else catalogue.survey(store)
     ours = {backup.path: backup for backup in _of_these_hosts(found, unreadable, options, hosts)}
-    stored = [_compared(backup, len(ours) > 1, options, transit, report) for backup in ours.values()]
+    stored = [_compared(backup, len(ours) > 1, unpacker) for backup in ours.values()]
     if not any(host.authority for host in hosts) and (tied := choice.linked_to(hosts, [one.copy for one in stored])):
         # Without a CA, two clusters can have the same addresses.
         stored = [one for one in stored if one.copy in tied]
@@ -68,12 +62,12 @@ def _from_backups(
 
     backup = ours[chosen.copy.path]
     try:
-        snapshot = _open(backup, options, transit)
+        snapshot = _open(backup, unpacker)
     except (RemedyError, OSError):
         _require_intact(backup, stored)
         raise
-    # A plain one has just been hashed.
-    if snapshot.sha256 != backup.snapshot.sha256:
+    # A plain or downloaded one has just been hashed.
+    if backup.snapshot.sha256 not in (snapshot.sha256, unpacker.downloaded.get(backup.path_of(backup.snapshot))):
         _require_intact(backup, stored)
     copy = as_stored(backup, snapshot.copy).copy
     if not options.allow_other_cluster:
@@ -82,20 +76,20 @@ def _from_backups(
         choice.require_same_history(copy, hosts)
     return replace(
         _source(f"the backup {backup.path}, taken", snapshot, copy, hosts),
+        backup=backup.path,
         highest_revision=max(one.revision for one in ours.values()),
         remarks=[*choice.remarks(chosen, stored), *left_aside(copy, hosts)],
     )
 
 
-def _open(backup: Backup, options: RestoreOptions, transit: Transit) -> Snapshot:
-    path = backup.store.local_path(backup.path_of(backup.snapshot))
-    return open_snapshot(path, options.identity, transit, every_row=not backup.history)
+def _open(backup: Backup, unpacker: Unpacker) -> Snapshot:
+    return unpacker.snapshot(backup.store, backup.path_of(backup.snapshot), every_row=not backup.history)
 
 
 def _require_intact(backup: Backup, stored: Sequence[Stored]) -> None:
     try:
         catalogue.verify(backup, [backup.snapshot])
-    except RemedyError as error:
+    except UnusableBackupError as error:
         rest = [one.copy for one in stored if one.copy.path != backup.path]
         raise ChoiceNeededError(str(error), sorted(rest, key=lambda copy: -copy.revision)[:1]) from None
 
@@ -114,17 +108,17 @@ def _of_these_hosts(
     raise RemedyError(f"{found[0].path} is a backup of another cluster: {choice.other_cluster(found[0], hosts)}. {way}")
 
 
-def _compared(backup: Backup, has_rivals: bool, options: RestoreOptions, transit: Transit, report: Report) -> Stored:
-    """The manifest of release 1.1.0 does not show a backup's history, so an encrypted one must be opened."""
-    if has_rivals and backup.encrypted and not backup.history:
-        report.progress(f"decrypting {backup.path}, to compare it")
+def _compared(backup: Backup, has_rivals: bool, unpacker: Unpacker) -> Stored:
+    """The manifest of release 1.1.0 does not show a backup's history, so one that is encrypted or remote is opened."""
+    if has_rivals and (backup.encrypted or not backup.store.is_local) and not backup.history:
+        unpacker.report.progress(f"opening {backup.path}, to compare it")
         try:
-            return as_stored(backup, _open(backup, options, transit).copy)
+            return as_stored(backup, _open(backup, unpacker).copy)
         except (RemedyError, FileNotFoundError):
-            if not options.identity:
+            if backup.encrypted and not unpacker.identity:
                 raise
         finally:
-            transit.clear()
+            unpacker.transit.clear()
     return as_stored(backup)
 
 
@@ -150,17 +144,26 @@ def _source(what: str, snapshot: Snapshot, copy: Copy, hosts: Sequence[Host]) ->
         path=snapshot.path,
         encryption_keys=copy.encryption_keys,
         remarks=left_aside(copy, hosts),
+        sha256=snapshot.sha256,
+        written_at=copy.written_at,
+        newer_on=[one.host for one in _beyond(copy, hosts)[0]],
     )
 
 
-def _loss(source: Copy, hosts: Sequence[Host]) -> str:
+def _beyond(source: Copy, hosts: Sequence[Host]) -> tuple[list[Copy], list[Copy]]:
+    """The members' data that has writes which the source lacks: of its history, and of another."""
     newer = [host.copy for host in hosts if host.copy and lacks(source, host.copy)]
     later = [copy for copy in newer if source.is_empty or shares_origin(copy, source)]
+    return later, [copy for copy in newer if copy not in later]
+
+
+def _loss(source: Copy, hosts: Sequence[Host]) -> str:
+    later, others = _beyond(source, hosts)
     lines = ["Everything that was written after it is lost."]
     if later:
         highest = max(copy.revision for copy in later)
         lines.append(f"It lacks writes that are on {listed([copy.host for copy in later])}, up to revision {highest}.")
-    if other := [f"{copy.host} ({described(copy)})" for copy in newer if copy not in later]:
+    if other := [f"{copy.host} ({described(copy)})" for copy in others]:
         lines.append(f"The other data on {listed(other)} is set aside.")
     return " ".join(lines)
 

@@ -16,6 +16,7 @@ from ....module_utils._quantities import MIB, format_size
 from ....module_utils._recovery import calls
 from ....module_utils._recovery.site import snapshot_in
 from ..._archive.transit import Transit
+from ..._archive.unpacking import Unpacker
 from ..._base import owners
 from ..._base.agent import Agent, P, R
 from ..._base.report import Report
@@ -24,7 +25,7 @@ from ..._copies.table import SURVIVORS
 from ..._routes.transfer import Transfer
 from . import gate, planning, stored, survivors
 from .look import PROBE_TIMEOUT
-from .model import Host, Json, RestoreOptions
+from .model import Host, Json, RestoreOptions, Source
 from .progress import Progress, phases_of
 
 _RECONNECT_TIMEOUT = 60.0
@@ -35,37 +36,58 @@ _SURVIVOR = "survivor"
 def decide(progress: Progress, options: RestoreOptions, report: Report, transit: Transit) -> None:
     """The gate and the plan. What is known by the time of a refusal stays in the result, for the summary."""
     result, hosts = report.result, progress.reached
-    errors = [(host, look["msg"]) for host, look in progress.looks.items() if "msg" in look]
-    if blocking := [(host, error) for host, error in errors if not progress.looks[host].get("host_unreachable")]:
-        raise RemedyError("{}: {}".format(*blocking[0]))
+    if blocking := [host for host, look in progress.looks.items() if "msg" in look and "host_unreachable" not in look]:
+        name, look = blocking[0], progress.looks[blocking[0]]
+        node = name if look.get("takes_bundle") else None
+        raise RemedyError(f"{name}: {look['msg']}", node=node, choices=look.get("choices", []))
     gate.require_one_cluster(hosts)
     # Dropped if this run is refused, since no other would release their fences and remove their snapshots.
     result["abandoned"] = {} if report.check_mode else planning.abandoned_attempts(hosts)
     if not options.source:
         raise RemedyError("Set remedy_restore_from to survivors, a backup, a folder of backups or a snapshot file.")
-    if resumable := planning.interrupted(hosts, options):
+    resumable = planning.interrupted(hosts, options)
+    files_first = options.files and not resumable and not progress.files_from
+    if resumable:
         plan, hosts = resumable
     else:
-        if options.source == SURVIVORS:
-            gate.require_no_quorum(hosts, options)
-            gate.require_no_quorum_outside(progress.outside, options)
-            source = survivors.choose(hosts, options.survivor, progress.outside)
-            transit.require_room(source.size)
-        else:
-            source = stored.open_source(options, hosts, transit, report)
+        source = _source_of(progress, options, report, transit)
+        if files_first:
+            if not source.backup:
+                raise RemedyError(f"{options.source} is a snapshot alone. remedy_restore_files needs a backup.")
+            result["files_from"] = source.backup
+            if way := gate.way_to_better_data(hosts, progress.outside, source, options):
+                lacking = [host.host for host in hosts if host.lacks_files]
+                result.update(only_files=way, hosts=lacking, newer_on=source.newer_on)
+                return
         plan = planning.new_plan(uuid.uuid4().hex[:12], options, hosts, source, time.time(), progress.outside)
         gate.require_no_quorum_outside(progress.outside, options, plan.left_out_can_elect)
     result.update(plan=asdict(plan), resumed=bool(resumable), hosts=[host.host for host in hosts])
     if not resumable:
         gate.require_no_quorum(hosts, options)
         gate.require_fit(hosts, source)
-        gate.require_encryption_keys(source, progress.encryption_keys, options)
+        # The backup's files bring its keys.
+        gate.require_encryption_keys(source, {} if files_first else progress.encryption_keys, options)
     if report.check_mode:
         report.changed = True
         return
     gate.require_consent(options)
+    if files_first:
+        return
     result["phases"] = list(phases_of(plan, bool(resumable)))
     result["ask_again"] = list(progress.asked_outside) if plan.left_out_can_elect and not resumable else []
+
+
+def _source_of(progress: Progress, options: RestoreOptions, report: Report, transit: Transit) -> Source:
+    if progress.files_from:
+        # The data must be from the same backup as the files.
+        return Source(**progress.plan.source)
+    if options.source != SURVIVORS:
+        return stored.open_source(options, progress.reached, Unpacker(options.identity, transit, report))
+    gate.require_no_quorum(progress.reached, options)
+    gate.require_no_quorum_outside(progress.outside, options)
+    source = survivors.choose(progress.reached, options.survivor, progress.outside)
+    transit.require_room(source.size)
+    return source
 
 
 def drop_abandoned(name: str, progress: Progress, agent: Agent, report: Report) -> None:
@@ -140,7 +162,7 @@ class HostPhases:
 
     def _fetch_survivor(self) -> None:
         with self._transit.create(_SURVIVOR) as target:
-            self._transfer.receive(snapshot_in(self._plan.id), target)
+            target.writelines(self._transfer.pieces(snapshot_in(self._plan.id)))
 
     def _deliver(self, local: str) -> None:
         if not self._transit.holds(local):
@@ -152,7 +174,7 @@ class HostPhases:
     def _stop(self) -> Json | None:
         self._report.progress("stopping the member, and keeping it from starting")
         peers = [url for host in self._hosts if host.host != self._name for url in host.peer_urls]
-        notes = {"peers": peers, "origin": self._plan.origin}
+        notes = {"peers": peers, "origin": self._plan.origin, "identity": self._options.identity}
         must_not_serve = [] if self._options.allow_rollback else self._host.asked
         return self._call(calls.hold, self._site, self._plan.id, notes, self._last_restore, self._probe, must_not_serve)
 
