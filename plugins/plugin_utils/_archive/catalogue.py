@@ -201,6 +201,11 @@ def survey(store: BackupStore) -> tuple[list[Backup], dict[str, str]]:
     return sorted(backups, key=lambda backup: (backup.age > -CLOCK_SLACK, backup.taken_at), reverse=True), unreadable
 
 
+def are_of_one_cluster(backups: Sequence[Backup]) -> bool:
+    """Some may be from before a restore."""
+    return all(one.cluster.resembles_but_for_id(backups[0].cluster) for one in backups[1:])
+
+
 def last_backup(backups: Sequence[Backup], cluster: Identity, rehearsed: bool = False) -> Backup | None:
     """This cluster's newest dependable backup whose files are all there. Their content is not read."""
     ours = (backup for backup in backups if backup.is_dependable and backup.cluster.resembles(cluster))

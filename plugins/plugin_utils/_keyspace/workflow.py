@@ -11,7 +11,7 @@ from ...module_utils._etcd.operations import Operations
 from ...module_utils._keyspace.census import Keyspace, take_census
 from ...module_utils._keyspace.names import KUBERNETES_PREFIXES
 from ...module_utils._quantities import format_size
-from .._archive.catalogue import backups_at
+from .._archive.catalogue import are_of_one_cluster, backups_at
 from .._archive.store import BackupStore
 from .._archive.unpacking import Unpacker
 from .._model.cluster import Cluster, Member
@@ -62,7 +62,7 @@ def snapshot_at(store: BackupStore) -> str:
     if not (backups := backups_at(store)):
         raise RemedyError(f"{store.place} is not a file, and holds no backup. {_NAME_ONE}")
     newest = backups[0]
-    if not all(one.cluster.resembles_but_for_id(newest.cluster) for one in backups[1:]):
+    if not are_of_one_cluster(backups):
         raise RemedyError(f"{store.place} holds backups of several clusters. Name one, such as {newest.path}.")
     return newest.path_of(newest.snapshot)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 
 from ....module_utils._errors import RemedyError
-from ..._archive.catalogue import Backup, backups_in, last_backup, last_backup_of_members
+from ..._archive.catalogue import Backup, are_of_one_cluster, backups_in, last_backup, last_backup_of_members
 from ..._archive.identity import identity_of
 from ..._model.cluster import Cluster
 from ..._routes.etcd import Etcd
@@ -33,9 +33,7 @@ def note_last_backup(folder: str, seen: Observations, etcd: Etcd | None, cluster
                 )
                 return
         else:
-            if len({one.cluster.id for one in backups}) > 1 and not all(
-                one.cluster.resembles_but_for_id(backups[0].cluster) for one in backups
-            ):
+            if len({one.cluster.id for one in backups}) > 1 and not are_of_one_cluster(backups):
                 seen.cannot_tell(f"Which backup is the last: {folder} holds several clusters', and no member answered.")
                 return
             backup = last_backup(backups, backups[0].cluster) if backups else None

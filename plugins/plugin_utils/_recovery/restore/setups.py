@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
+from ....module_utils._host.processes import variable_of
 from ....module_utils._host.services import HostMember
 from ....module_utils._host.survey import MANIFESTS
 from ..._archive.catalogue import Backup
@@ -60,7 +61,7 @@ def _from_files(files: Sequence[HostFile], host: str, backup: Backup) -> Setup |
             return Setup("", found.platform, found.variant, found.for_host(), found.peer_urls)
 
     def setting(flag: str) -> str | None:
-        name = rf"\bETCD_{flag.upper().replace('-', '_')}=|--{flag}[= ]|^{flag}:\s*"
+        name = rf"\b{variable_of(flag)}=|--{flag}[= ]|^{flag}:\s*"
         values = (re.findall(rf"""(?m)^(?:[^#\n]*?)(?:{name})["']?([^\s"'%$]+)""", file.text) for file in files)
         return next((found[-1] for found in values if found), None)
 

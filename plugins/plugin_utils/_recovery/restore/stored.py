@@ -102,7 +102,7 @@ def _of_these_hosts(
         raise RemedyError(next(reversed(unreadable.values()), plain))
     if ours := [backup for backup in found if not choice.other_cluster(backup, hosts)]:
         return ours
-    if options.allow_other_cluster and all(one.cluster.resembles_but_for_id(found[0].cluster) for one in found):
+    if options.allow_other_cluster and catalogue.are_of_one_cluster(found):
         return found
     way = "Give the path of one backup." if options.allow_other_cluster else OTHER_CLUSTER
     raise RemedyError(f"{found[0].path} is a backup of another cluster: {choice.other_cluster(found[0], hosts)}. {way}")
