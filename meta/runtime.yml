@@ -6,6 +6,7 @@ action_groups:
     - certificate_info
     - data_dir
     - defrag
+    - deletion_info
     - diagnose
     - disk_benchmark
     - keyspace_info
@@ -18,3 +19,4 @@ action_groups:
     - settings
     - snapshot
     - timing
+    - undelete

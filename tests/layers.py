@@ -9,7 +9,7 @@ ROOT = Path(__file__).parents[1] / "plugins/plugin_utils"
 ROWS = (
     "_run",
     "_diagnosis",
-    "_backup _certificates _defrag _keyspace _leases _metrics _recovery _settings _status _storage _timing",
+    "_backup _certificates _defrag _keyspace _leases _metrics _recovery _settings _status _storage _timing _undelete",
     "_action",
     "_members",
     "_archive",

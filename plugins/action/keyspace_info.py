@@ -15,10 +15,7 @@ class ActionModule(EtcdAction):
     take_buckets = ("snapshot",)
 
     def perform(self) -> None:
-        snapshot, top = self.options["snapshot"], self.options["top"]
-        prefixes = [f"/{prefix.strip('/')}".rstrip("/") for prefix in self.options["prefixes"]]
-        if not 1 <= top <= 1000:
-            raise RemedyError(f"top: {top} is out of range. Give 1 to 1000.")
+        snapshot, top, prefixes = self.options["snapshot"], self.top(), self.key_prefixes()
         if snapshot is None:
             cluster = self.etcd.look()
             self.report.result["member"] = source_member(cluster).name

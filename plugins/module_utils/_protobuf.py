@@ -10,10 +10,25 @@ NUMBER, BYTES = 0, 2
 
 def fields(message: bytes) -> tuple[dict[int, int], dict[int, bytes]]:
     """The numbers and the byte strings, each by field."""
-    by_type: dict[int, dict[int, Any]] = {NUMBER: {}, BYTES: {}}
+    numbers, strings = {}, {}
     for tag, start, end, value in _walk(message):
-        by_type[tag & 7][tag >> 3] = message[start:end] if tag & 7 == BYTES else value
-    return by_type[NUMBER], by_type[BYTES]
+        if tag & BYTES:
+            strings[tag >> 3] = message[start:end]
+        else:
+            numbers[tag >> 3] = value
+    return numbers, strings
+
+
+def pairs(message: bytes) -> list[tuple[int, Any]]:
+    """Each field with its number or its bytes, in order."""
+    return [(tag >> 3, message[start:end] if tag & BYTES else value) for tag, start, end, value in _walk(message)]
+
+
+def first(message: bytes, *path: int) -> bytes:
+    """The bytes in nested fields. Empty if one is absent."""
+    for field in path:
+        message = next(occurrences(message, field, BYTES), b"")
+    return message
 
 
 def occurrences(message: bytes, field: int, wire_type: int) -> Iterator[Any]:
@@ -25,33 +40,40 @@ def occurrences(message: bytes, field: int, wire_type: int) -> Iterator[Any]:
 
 def encode(*values: int | bytes) -> bytes:
     """A message whose fields are numbered from 1."""
-    message = b""
-    for field, value in enumerate(values, 1):
-        if isinstance(value, int):
-            message += _as_varint(field << 3 | NUMBER) + _as_varint(value)
-        else:
-            message += _as_varint(field << 3 | BYTES) + _as_varint(len(value)) + value
-    return message
+    return b"".join(encode_field(field, value) for field, value in enumerate(values, 1))
+
+
+def encode_field(field: int, value: int | bytes) -> bytes:
+    if isinstance(value, int):
+        return _as_varint(field << 3 | NUMBER) + _as_varint(value)
+    return _as_varint(field << 3 | BYTES) + _as_varint(len(value)) + value
 
 
 def varint(message: bytes, position: int) -> tuple[int, int]:
     """The number, and the position after it."""
-    value = 0
-    for index, byte in enumerate(message[position : position + 10]):
-        value |= (byte & 0x7F) << 7 * index
+    value = shift = 0
+    for byte in message[position : position + 10]:
+        value |= (byte & 0x7F) << shift
+        shift += 7
         if byte < 0x80:
-            return value, position + index + 1
+            return value, position + shift // 7
     raise ValueError("not a varint")
 
 
 def _walk(message: bytes) -> Iterator[tuple[int, int, int, int]]:
     """Each field's tag, the span of its bytes, and its number. Raises ValueError for a malformed message."""
-    position = 0
-    while position < len(message):
-        tag, position = varint(message, position)
-        value, start = varint(message, position)
-        position = start + value if tag & 7 == BYTES else start
-        if tag & 7 not in (NUMBER, BYTES) or not tag >> 3 or position > len(message):
+    position, size = 0, len(message)
+    while position < size:
+        # Most tags and lengths are one byte, and a log has millions of them.
+        tag, start = message[position], position + 1
+        if tag > 0x7F:
+            tag, start = varint(message, position)
+        if start < size and (value := message[start]) < 0x80:
+            start += 1
+        else:
+            value, start = varint(message, start)
+        position = start + value if tag & BYTES else start
+        if tag & 7 & ~BYTES or tag < 8 or position > size:
             raise ValueError("malformed field")
         yield tag, start, position, value
 

@@ -54,11 +54,13 @@ def argument_spec(documentation: str) -> dict[str, Any]:
             for name, option in options.items()
         }
 
-    pages = (yaml.load(text, _LOADER) for text in (ModuleDocFragment.DOCUMENTATION, documentation))
+    texts = ModuleDocFragment.DOCUMENTATION, documentation
+    pages = (page for text in texts for page in yaml.load_all(text, _LOADER))
     return convert({name: option for page in pages for name, option in page.get("options", {}).items()})
 
 
 class EtcdAction(_Base):  # type: ignore[misc]
+    # Further fragments follow the module's own, as YAML documents.
     documentation: ClassVar[str] = "{}"
     # mutually_exclusive, required_one_of and the like.
     constraints: ClassVar[dict[str, Any]] = {}
@@ -136,6 +138,14 @@ class EtcdAction(_Base):  # type: ignore[misc]
 
     def size(self, name: str) -> int:
         return parse_size(self.options[name], name)
+
+    def top(self) -> int:
+        if not 1 <= (top := int(self.options["top"])) <= 1000:
+            raise RemedyError(f"top: {top} is out of range. Give 1 to 1000.")
+        return top
+
+    def key_prefixes(self) -> list[str]:
+        return [f"/{prefix.strip('/')}".rstrip("/") for prefix in self.options["prefixes"]]
 
     def pace(self) -> Pace:
         waits = self.duration("wait_timeout"), self.optional_duration("settle")

@@ -17,7 +17,7 @@ from .gateway import Gateway, Login
 from .operations import Operations
 
 # The gateway sends a snapshot as base64 in JSON, which takes etcd over twice as long.
-_DOWNLOADS = (Operations.snapshot.__name__, Operations.keyspace.__name__)
+_DOWNLOADS = (Operations.snapshot.__name__, Operations.keyspace.__name__, Operations.deletions.__name__)
 
 
 def call(

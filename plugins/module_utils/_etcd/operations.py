@@ -7,7 +7,7 @@ import functools
 import socket
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from .._errors import CompactedError, NoSpaceError, RemedyError, TransientError, encode_error
 from .._wire import repeatable
@@ -17,6 +17,9 @@ from .observe import in_background, observe
 
 if TYPE_CHECKING:
     from .._keyspace.census import Keyspace
+
+# The longest silence in a snapshot's stream.
+_STALL_TIMEOUT = 60.0
 
 
 class Operations:
@@ -155,11 +158,25 @@ class Operations:
         return ensure_snapshot(SnapshotRequest(**request), lambda path: client.save_snapshot(path, timeout))
 
     @repeatable
-    def keyspace(self, endpoint: str, timeout: float, request: Reply) -> Keyspace:
-        from .._keyspace.live import census_of_member
+    def keyspace(self, source: Reply, prefixes: list[str], top: int) -> Keyspace:
+        from .._keyspace.census import take_census
+
+        with self._scratch_snapshot(**source) as file:
+            return take_census(file, prefixes, top)
+
+    @repeatable
+    def deletions(self, source: Reply, request: Reply) -> Reply:
+        from .._deletions.gathering import Request, gather
+
+        return gather(self._scratch_snapshot(**source), Request(**request))
+
+    def _scratch_snapshot(
+        self, endpoint: str, db_size: int, scratch_dir: str | None
+    ) -> contextlib.AbstractContextManager[BinaryIO]:
+        from .scratch import scratch_snapshot
 
         client = self._connect(endpoint)
-        return census_of_member(lambda path: client.save_snapshot(path, timeout), **request)
+        return scratch_snapshot(lambda path: client.save_snapshot(path, _STALL_TIMEOUT), db_size, scratch_dir)
 
     def _holding(self, endpoint: str, claim: Reply | None) -> Client:
         """A client for a step that may only be taken while this run holds the lock."""

@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from .._protobuf import BYTES, NUMBER, occurrences, varint
+from .._protobuf import BYTES, NUMBER, first, occurrences, varint
 from .names import printable
 
 ENCRYPTED = b"k8s:enc:"
-_PROTOBUF = b"k8s\0"
+PROTOBUF = b"k8s\0"
 # Protobuf field numbers.
 _RECORD_VALUE = 5
 _OBJECT, _METADATA, _MANAGED_FIELDS = 2, 1, 17
@@ -26,7 +26,7 @@ def key_of(record: bytes) -> bytes:
 
 def value_of(record: bytes) -> bytes:
     try:
-        return _first(record, _RECORD_VALUE)
+        return first(record, _RECORD_VALUE)
     except ValueError:
         return b""
 
@@ -34,7 +34,7 @@ def value_of(record: bytes) -> bytes:
 def managers_of(value: bytes) -> dict[str, bool]:
     """Each field manager of an object, and whether it was the last to write. Empty if the value does not say."""
     try:
-        entries = _from_protobuf(value[len(_PROTOBUF) :]) if value.startswith(_PROTOBUF) else _from_json(value)
+        entries = _from_protobuf(value[len(PROTOBUF) :]) if value.startswith(PROTOBUF) else _from_json(value)
         newest = max(time for _name, time in entries)
         # A manager has an entry for each subresource. Sorted, its newest comes last and counts.
         return {printable(name): time == newest for name, time in sorted(entries) if name}
@@ -43,9 +43,9 @@ def managers_of(value: bytes) -> dict[str, bool]:
 
 
 def _from_protobuf(envelope: bytes) -> list[tuple[bytes, Any]]:
-    metadata = _first(_first(envelope, _OBJECT), _METADATA)
+    metadata = first(envelope, _OBJECT, _METADATA)
     return [
-        (_first(entry, _MANAGER), next(occurrences(_first(entry, _TIME), _SECONDS, NUMBER), 0))
+        (first(entry, _MANAGER), next(occurrences(first(entry, _TIME), _SECONDS, NUMBER), 0))
         for entry in occurrences(metadata, _MANAGED_FIELDS, BYTES)
     ]
 
@@ -54,7 +54,3 @@ def _from_json(value: bytes) -> list[tuple[bytes, Any]]:
     # The times are all UTC in one format, so they compare as text.
     entries = json.loads(value)["metadata"]["managedFields"]
     return [(entry.get("manager", "").encode(), entry.get("time") or "") for entry in entries]
-
-
-def _first(message: bytes, number: int) -> bytes:
-    return next(occurrences(message, number, BYTES), b"")

@@ -10,7 +10,7 @@ import socket
 import subprocess
 from typing import Any
 
-from .._host.processes import find_processes, read_text
+from .._host.processes import find_processes, read_text, run
 from .._host.survey import MANIFESTS
 from .._wire import repeatable
 
@@ -54,6 +54,12 @@ def kubectl(method: str, url: str, body: str | None) -> dict[str, str]:
         return {"output": done.stdout}
     reason = re.search(r"Error from server \((\w+)\)", done.stderr)
     return {"error": done.stderr.strip()[-400:], "reason": reason[1] if reason else ""}
+
+
+def current_context() -> str:
+    """The administrator's kubeconfig as JSON, with its files' content in it."""
+    view = ("config", "view", "--raw", "--minify", "--flatten", "--output=json")
+    return run(str(_kubectl()), f"--kubeconfig={_kubeconfig()}", *view, timeout=_TIMEOUT)
 
 
 def _kubeconfig() -> str | None:

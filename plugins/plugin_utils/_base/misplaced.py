@@ -13,7 +13,9 @@ from .places import in_bucket
 _PRIVATE_KEY = re.compile(r"(?i:AGE-SECRET-KEY-|AGE-PLUGIN-[A-Z0-9-]+-1)|PRIVATE KEY( BLOCK)?-----|LS0tLS1CRUdJTi")
 _SECRET_SETTING = re.compile(r"(?i)password|(cluster|discovery)[-_]token|://[^/\s]*@")
 _SECRET_WORD = re.compile(r"(?i)passw|_pass\b|token|://\S*[@?]")
-_PATH_NAME = re.compile(r"(\w+_)?(dest|dir|paths?|cert|identity|kubeconfig|device)|client_key|restore_from|report")
+_PATH_NAME = re.compile(
+    r"(\w+_)?(dest|dir|paths?|cert|identity|kubeconfig|device|encryption_config)|client_key|restore_from|report"
+)
 _PATH_OPTIONS = ("snapshot", "source")
 _URL = re.compile(r".*?([A-Za-z][A-Za-z0-9+.-]*)://")
 # As scp and rclone write a place, and what a tool that tidies paths makes of a URL.

@@ -12,8 +12,8 @@ from .variables import PREFIX, known_names, options_of, roles_that_declare
 
 # Every other role refuses, a new one too.
 _ONLY_LOOK = ("status", "diagnose", "keyspace")
-# These narrow one playbook to a member. Another would ignore them, and work on the whole cluster.
-_NAME_A_MEMBER = ("remedy_replace_member", "remedy_remove_member", "remedy_restore_survivor")
+# These narrow one playbook to a member or an object. Another would ignore them, and work on the whole cluster.
+_NAME_ONE = ("remedy_replace_member", "remedy_remove_member", "remedy_restore_survivor", "remedy_undelete")
 # So do these, but they may also stand in a file of settings that all playbooks are given.
 _FILTERS = ("remedy_rule", "remedy_leases_namespaces", "remedy_leases_workloads", "remedy_key_prefixes", "remedy_paths")
 # Less alike than this, a suggestion would mislead.
@@ -66,7 +66,7 @@ def objections(given: Given, roles: Sequence[str]) -> tuple[str, list[str]]:
 
 
 def _meant_for_another(given: Given, roles: Sequence[str]) -> list[str]:
-    narrowing = {*given.extra} & {*_NAME_A_MEMBER} | {*given.typed} & {*_FILTERS}
+    narrowing = {*given.extra} & {*_NAME_ONE} | {*given.typed} & {*_FILTERS}
     return [
         f"{name} belongs to {listed(roles_that_declare(name))}, and would not narrow what {roles[0]} does. "
         "Run that playbook, or leave the variable out."

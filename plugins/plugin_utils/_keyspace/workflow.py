@@ -18,8 +18,6 @@ from .._model.cluster import Cluster, Member
 from .._routes.etcd import Etcd
 
 _TOP = 10
-# The longest silence in the stream.
-_STALL_TIMEOUT = 60.0
 _NAME_ONE = "Name a snapshot, a backup, or a data directory's member/snap/db."
 
 
@@ -48,8 +46,8 @@ def of_cluster(
     if not source.serves_reads:
         etcd.report.warn(f"{source.name} cannot confirm that it is up to date, so the last writes may be missing.")
     etcd.report.progress(f"reading the keyspace of {source.name} ({format_size(source.db_size)})")
-    request = {"db_size": source.db_size, "scratch_dir": scratch_dir, "prefixes": list(prefixes), "top": top}
-    return etcd.call(Operations.keyspace, endpoint=source.endpoint, timeout=_STALL_TIMEOUT, request=request)
+    snapshot = {"endpoint": source.endpoint, "db_size": source.db_size, "scratch_dir": scratch_dir}
+    return etcd.call(Operations.keyspace, snapshot, list(prefixes), top)
 
 
 def snapshot_at(store: BackupStore) -> str:

@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
 import http.client
 import json
 import os
 import ssl
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
 from typing import Any
 from urllib.parse import urlencode
 
 from ...module_utils._errors import RemedyError, ReplyLostError, TransientError
 from ...module_utils._etcd.observe import in_background
+from ...module_utils._node.api import AT_ONCE, TIMEOUT, Answer, Call, side_by_side
 from .._base.libraries import require
 from .._base.retry import retrying
 
 _PAGE_SIZE = 500
-_API_TIMEOUT = 30.0
 
 
 class ApiError(RemedyError):
@@ -46,12 +47,13 @@ class Kube:
                 f"kubeconfig: {kubeconfig} is not a readable kubeconfig ({type(error).__name__})."
             ) from None
         self.server: str = self._configuration.host.rstrip("/")
+        self._configuration.connection_pool_maxsize = AT_ONCE
         self._pool = self._library.client.ApiClient(self._configuration).rest_client.pool_manager
 
     def get(self, path: str, **query: Any) -> Any:
         """One object, retrying what is transient; None if it does not exist."""
         try:
-            return retrying(lambda: json.loads(self.request("GET", path, query=query)), _API_TIMEOUT / 3)
+            return retrying(lambda: json.loads(self.request("GET", path, query=query)), TIMEOUT / 3)
         except ApiError as error:
             if error.status != 404:
                 raise
@@ -77,14 +79,11 @@ class Kube:
 
     def request(self, method: str, path: str, body: Any = None, query: dict[str, Any] | None = None) -> bytes:
         """One attempt. A refusal is an ApiError with its HTTP status."""
-        headers = {"Content-Type": "application/json", "Accept": "application/json, */*"}
-        headers |= {
-            entry["key"]: entry["value"] for entry in self._configuration.auth_settings().values() if entry["value"]
-        }
+        headers = {"Content-Type": "application/json", "Accept": "application/json, */*", **self._login()}
         url = self.server + path + (f"?{urlencode(query)}" if query else "")
         payload = None if body is None else json.dumps(body).encode()
         try:
-            reply = self._pool.request(method, url, body=payload, headers=headers, timeout=_API_TIMEOUT, retries=False)
+            reply = self._pool.request(method, url, body=payload, headers=headers, timeout=TIMEOUT, retries=False)
         except self._urllib3.exceptions.HTTPError as error:
             if "CERTIFICATE" in str(error):
                 raise RemedyError(f"TLS to {self.server} failed: {error}.", "Check the kubeconfig.") from None
@@ -98,6 +97,23 @@ class Kube:
         if reply.status == 429 or (reply.status >= 500 and "space exceeded" not in detail):
             raise ReplyLostError(message)
         raise ApiError(message, reply.status)
+
+    def exchange(self, calls: Sequence[Call]) -> list[Answer]:
+        """One attempt at each, several at a time."""
+        login = self._login()
+
+        def send(call: Call) -> Answer:
+            sent = {"body": base64.b64decode(call.body) or None, "headers": call.headers | login}
+            try:
+                reply = self._pool.request(call.method, self.server + call.url, **sent, timeout=TIMEOUT, retries=False)
+            except self._urllib3.exceptions.HTTPError as error:
+                return 0, f"{self.server}: {error}"
+            return reply.status, reply.data.decode(errors="replace")
+
+        return side_by_side(send, calls)
+
+    def _login(self) -> dict[str, str]:
+        return {one["key"]: one["value"] for one in self._configuration.auth_settings().values() if one["value"]}
 
     def execute(
         self,

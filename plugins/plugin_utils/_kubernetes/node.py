@@ -5,11 +5,13 @@ from __future__ import annotations
 import functools
 import json
 import os
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlencode
 
 from ...module_utils._errors import RemedyError, ReplyLostError
 from ...module_utils._node import kubernetes
+from ...module_utils._node.api import Answer, Call, exchange
 from .._base.agent import Agent
 from .api import ApiError, Kube
 
@@ -48,6 +50,9 @@ class _NodeKube(Kube):
         if status := _STATUS.get(reply["reason"]):
             raise ApiError(f"The Kubernetes API refused {method} {path} (HTTP {status}): {reply['error']}", status)
         raise ReplyLostError(f"the Kubernetes API does not answer kubectl with {self.server} ({reply['error']})")
+
+    def exchange(self, calls: Sequence[Call]) -> list[Answer]:
+        return self._node.call(exchange, calls)
 
 
 def default_kubeconfig() -> str | None:

@@ -132,8 +132,14 @@ class PodRoute:
                 break
         raise RemedyError(f"The snapshot on {found.node} failed its check: {errors.strip()[-300:]}")
 
+    def stream(
+        self, endpoint: str, arguments: list[str], stdin: str, timeout: float, sink: Callable[[bytes], object]
+    ) -> tuple[int, str, str]:
+        """etcdctl's output goes to `sink` as it comes. An error from that ends the session."""
+        return self._etcdctl(self.pod_of(endpoint), endpoint, arguments, stdin, timeout, sink=sink)
+
     def _etcdctl(
-        self, found: EtcdPod, endpoint: str, arguments: list[str], stdin: str, timeout: float
+        self, found: EtcdPod, endpoint: str, arguments: list[str], stdin: str, timeout: float, **streams: Any
     ) -> tuple[int, str, str]:
         # A variable beside its flag is fatal to etcdctl, and OpenShift presets them for all members at once.
         preset = [
@@ -141,7 +147,7 @@ class PodRoute:
         ]
         unset = ["env", *(word for name in preset for word in ("-u", name))] if preset else []
         flags = connection_flags(Connection([], self._timeout, **_client_files(found)), endpoint)  # type: ignore[arg-type]
-        result = self.execute(found, [*unset, "etcdctl", *flags, *arguments], timeout, stdin=stdin)
+        result = self.execute(found, [*unset, "etcdctl", *flags, *arguments], timeout, stdin=stdin, **streams)
         if result[0] == 127:
             raise RemedyError(
                 f"Pod {found.pod['metadata']['name']} has no etcdctl. Use an inventory of the etcd hosts."

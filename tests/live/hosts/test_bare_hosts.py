@@ -11,11 +11,11 @@ import tarfile
 import uuid
 
 import pytest
-import yaml
 
 from tests.lab import buckets
 from tests.lab.hosts import images
 from tests.lab.hosts.disasters import commands_in, forget_restores, leftovers, restore, summary
+from tests.lab.hosts.encryption import encrypting_secrets
 from tests.lab.hosts.host import DATA_DIR
 from tests.lab.hosts.machine import eventually, on_each
 from tests.live.hosts.test_restore_kubeadm import assert_kubernetes_works
@@ -25,7 +25,6 @@ LOST = {
     "kubeadm": f"/etc/kubernetes {DATA_DIR} /var/lib/kubelet",
     "systemd": f"/etc/etcd.env /etc/ssl/etcd /etc/systemd/system/etcd.service* {DATA_DIR}",
 }
-APISERVER, ENCRYPTION = "/etc/kubernetes/manifests/kube-apiserver.yaml", "/etc/kubernetes/encryption/config.yaml"
 FILES = {"restore_files": True}
 
 
@@ -100,34 +99,6 @@ def lab(systemd_lab):
 def nodes(kubeadm_lab):
     yield kubeadm_lab
     forget_restores(kubeadm_lab)
-
-
-@contextlib.contextmanager
-def encrypting_secrets(lab):
-    """With a key that lies outside kubeadm's own folders."""
-    key = {"name": "site", "secret": base64.b64encode(os.urandom(32)).decode()}
-    rule = {"resources": ["secrets"], "providers": [{"aescbc": {"keys": [key]}}, {"identity": {}}]}
-    config = {"apiVersion": "apiserver.config.k8s.io/v1", "kind": "EncryptionConfiguration", "resources": [rule]}
-    originals = {host: host.read(APISERVER) for host in lab.hosts}
-
-    def restart_with(host, text):
-        (old,) = host.pids("kube-apiserver")
-        host.write(APISERVER, text, mode=0o600)
-        eventually("a new apiserver", lambda: set(host.pids("kube-apiserver")) - {old}, timeout=180)
-
-    def encrypt(host):
-        pod, folder = yaml.safe_load(originals[host]), os.path.dirname(ENCRYPTION)
-        pod["spec"]["volumes"].append({"name": "key", "hostPath": {"path": folder}})
-        pod["spec"]["containers"][0]["volumeMounts"].append({"name": "key", "mountPath": "/key"})
-        pod["spec"]["containers"][0]["command"].append("--encryption-provider-config=/key/config.yaml")
-        host.write(ENCRYPTION, json.dumps(config), mode=0o600)
-        restart_with(host, yaml.safe_dump(pod))
-
-    on_each(lab.hosts, encrypt)
-    lab.wait_healthy()
-    yield
-    lab.kubectl("delete", "secrets", "--all")
-    on_each(lab.hosts, lambda host: restart_with(host, originals[host]))
 
 
 def assert_nodes_report_again(lab):

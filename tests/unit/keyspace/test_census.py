@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.remedy.etcd.plugins.module_utils._errors import RemedyError, ReplyLostError
-from ansible_collections.remedy.etcd.plugins.module_utils._keyspace.live import census_of_member
+from ansible_collections.remedy.etcd.plugins.module_utils._etcd.scratch import scratch_snapshot
+from ansible_collections.remedy.etcd.plugins.module_utils._keyspace.census import take_census
 from ansible_collections.remedy.etcd.plugins.plugin_utils._keyspace.wording import what_fills
 
 from tests.unit.keyspace.databases import census, protobuf_object, snapshot
@@ -72,7 +73,8 @@ def test_groups_past_the_limit_are_summed():
 
 
 def of_member(save, scratch, db_size=1):
-    return census_of_member(save, db_size, str(scratch), [], 1)
+    with scratch_snapshot(save, db_size, str(scratch)) as file:
+        return take_census(file, [], 1)
 
 
 def test_the_temporary_snapshot_is_private_and_a_killed_runs_is_removed_but_not_a_running_ones(tmp_path):

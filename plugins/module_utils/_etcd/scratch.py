@@ -1,4 +1,4 @@
-"""The census of a running member: save a snapshot where the task runs, read it there, and delete it."""
+"""A snapshot that is saved where the task runs, and has no name while it is read there."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
+from typing import BinaryIO
 
 from .._errors import RemedyError
-from .._etcd.bbolt import BadDatabaseError
 from .._files import free_space
 from .._quantities import MIB, format_size
-from .census import Keyspace, take_census
+from .bbolt import BadDatabaseError
 
 # Memory comes first: writing the copy to a disk that etcd uses would slow its log.
 _IN_MEMORY, _ON_DISK = "/dev/shm", "/var/tmp"
@@ -23,26 +23,26 @@ _FOLDER_PREFIX = "remedy-etcd-keyspace-"
 _RESERVE = 256 * MIB
 
 
-def census_of_member(
-    save: Callable[[str], None], db_size: int, scratch_dir: str | None, prefixes: list[str], top: int
-) -> Keyspace:
+@contextlib.contextmanager
+def scratch_snapshot(save: Callable[[str], None], db_size: int, scratch_dir: str | None) -> Iterator[BinaryIO]:
     parents = [os.path.expanduser(scratch_dir)] if scratch_dir else [_IN_MEMORY, _ON_DISK]
-    try:
-        for parent in parents:
-            _remove_abandoned(parent)
-        with _private_folder(_with_room(parents, db_size)) as folder:
-            path = os.path.join(folder, "snapshot")
-            save(path)
-            with open(path, "rb") as file:
-                os.remove(path)
-                return take_census(file, prefixes, top)
-    except BadDatabaseError as error:
-        raise RemedyError(f"The member's snapshot {error}. Run remedy.etcd.diagnose.") from None
-    except OSError as error:
-        raise RemedyError(
-            f"The temporary snapshot cannot be written to {' or '.join(parents)}: {error.strerror}. "
-            "Give another folder as scratch_dir."
-        ) from None
+    with contextlib.ExitStack() as stack:
+        try:
+            for parent in parents:
+                _remove_abandoned(parent)
+            with _private_folder(_with_room(parents, db_size)) as folder:
+                path = os.path.join(folder, "snapshot")
+                save(path)
+                file = stack.enter_context(open(path, "rb"))
+        except OSError as error:
+            raise RemedyError(
+                f"The temporary snapshot cannot be written to {' or '.join(parents)}: {error.strerror}. "
+                "Give another folder as scratch_dir."
+            ) from None
+        try:
+            yield file
+        except BadDatabaseError as error:
+            raise RemedyError(f"The member's snapshot {error}. Run remedy.etcd.diagnose.") from None
 
 
 def _with_room(parents: list[str], db_size: int) -> str:

@@ -1,0 +1,118 @@
+"""Bring claims and their volumes together again."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import shlex
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ...module_utils._deletions.deletion import Deletion
+from ...module_utils._deletions.keys import Name
+from ...module_utils._errors import TransientError
+from ...module_utils._node.api import Call
+from .._base.report import Report
+from .._base.retry import retrying
+from .._kubernetes.objects import Object
+from .api import Api
+from .evidence import Evidence
+from .item import CREATED, PLANNED, Item
+from .preparing import drop
+from .stored import Stored, json_call, path_to
+
+VOLUMES, CLAIMS = "persistentvolumes", "persistentvolumeclaims"
+_FORGET_THE_OLD_CLAIM = {"spec": {"claimRef": {"uid": None, "resourceVersion": None}}}
+_BINDS_WITHIN = 30.0
+
+
+class Rebinding(NamedTuple):
+    """A volume that was kept, and still waits for the uid of a claim that was deleted."""
+
+    claim: Item
+    volume: Object
+
+    @property
+    def call(self) -> Call:
+        name, version = (self.volume["metadata"][one] for one in ("name", "resourceVersion"))
+        return json_call("PATCH", _path(name), {**_FORGET_THE_OLD_CLAIM, "metadata": {"resourceVersion": version}})
+
+    @property
+    def command(self) -> str:
+        patch = json.dumps(_FORGET_THE_OLD_CLAIM, separators=(",", ":"))
+        return shlex.join(
+            ["kubectl", "patch", "pv", self.volume["metadata"]["name"], "--type=merge", f"--patch={patch}"]
+        )
+
+
+def plan_volumes(
+    api: Api, items: list[Item], evidence: Evidence, item_of: Callable[[Deletion], Item]
+) -> list[Rebinding]:
+    """Adds to `items` the deleted volumes that still have their data, and notes what becomes of each claim."""
+    claims = [(one, one.body) for one in items if one.name.resource == CLAIMS and one.action == PLANNED and one.body]
+    claims = [(item, body) for item, body in claims if body.spec.get("volumeName")]
+    present = api.get([_path(body.spec["volumeName"]) for _item, body in claims])
+    deleted = {one.name.name: one for one in evidence.deletions if one.name.resource == VOLUMES}
+    asked_for = {one.name.name: one for one in items if one.name.resource == VOLUMES}
+    rebindings = []
+    for item, body in claims:
+        name = body.spec["volumeName"]
+        if (volume := present[_path(name)]) and not _is_being_erased(volume):
+            reference = volume["spec"].get("claimRef") or {}
+            if reference and (reference.get("namespace"), reference.get("name")) != item.name[1:]:
+                item.notes.append(f"cannot bind, since its volume {name} now belongs to another claim")
+                continue
+            rebindings += [Rebinding(item, volume)] * bool(reference.get("uid"))
+            item.notes.append(f"binds to its volume {name} again, which was kept")
+            continue
+        back = None if volume else asked_for.get(name) or (item_of(deleted[name]) if name in deleted else None)
+        if back and back.action == PLANNED and back.stored and (name in asked_for or not _is_erased(back.stored)):
+            items += [back] * (name not in asked_for)
+            item.notes.append(f"binds to its volume {name}, which comes back too")
+            continue
+        drop(body.spec, "volumeName")
+        drop(body.metadata.get("annotations"), "volume.kubernetes.io/selected-node")
+        if volume or (back and back.stored):
+            item.notes.append(f"comes back EMPTY: its volume {name} had the policy Delete, so that data is gone")
+        else:
+            item.notes.append(f"comes back EMPTY: its volume {name} is gone, with no copy. Its disk may still exist")
+    for item in asked_for.values():
+        if item.action == PLANNED and item.stored and _is_erased(item.stored):
+            item.notes.append("had the policy Delete, so the disk behind it and its data are probably gone")
+    return rebindings
+
+
+def await_bindings(api: Api, items: Sequence[Item], report: Report) -> None:
+    claims = [(one, one.body) for one in items if one.name.resource == CLAIMS and one.action == CREATED and one.body]
+    waiting = {body.path: item for item, body in claims if body.spec.get("volumeName")}
+
+    def check() -> None:
+        for path, claim in api.get(list(waiting)).items():
+            if claim and claim.get("status", {}).get("phase") == "Bound":
+                del waiting[path]
+        if waiting:
+            raise TransientError("for the claims to bind")
+
+    with contextlib.suppress(TransientError):
+        retrying(check, _BINDS_WITHIN, report.waiting)
+    for item in waiting.values():
+        command = shlex.join(["kubectl", "describe", "pvc", f"--namespace={item.name.namespace}", item.name.name])
+        item.notes[:] = [
+            *(one for one in item.notes if not one.startswith("binds")),
+            f"is NOT BOUND after {_BINDS_WITHIN:g} s. See: {command}",
+        ]
+
+
+def _path(volume: str) -> str:
+    return path_to("v1", Name(VOLUMES, "", volume))
+
+
+def _is_erased(volume: Stored) -> bool:
+    return volume.spec.get("persistentVolumeReclaimPolicy") == "Delete"
+
+
+def _is_being_erased(volume: Object) -> bool:
+    return (
+        bool(volume["metadata"].get("deletionTimestamp"))
+        and volume["spec"].get("persistentVolumeReclaimPolicy") == "Delete"
+    )
