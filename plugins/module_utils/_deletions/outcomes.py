@@ -23,7 +23,7 @@ class Verdict(enum.IntEnum):
     # The first request for its key in the log. It failed if the key had changed just before the log began.
     OPEN = 1
     FAILED = 2
-    # A request of another client than Kubernetes may have replaced it.
+    # Another request may have got the revision that was named for it.
     CONTESTED = 3
 
 
@@ -59,6 +59,14 @@ class Writes:
         return len(self.verdicts) - 1
 
 
+class Rival(NamedTuple):
+    """A later request that is thought to have failed."""
+
+    # The lowest revision that it could have got, and the one that it named. 0 if it had another condition.
+    low: int
+    named: int
+
+
 class Key(NamedTuple):
     """The state of one."""
 
@@ -67,8 +75,9 @@ class Key(NamedTuple):
     is_present: bool
     # Requests that name this revision or an older one fail.
     spent: int
-    # A later request that is thought to have failed: the lowest revision that it could have got, and the one it named.
-    rival: tuple[int, int] | None = None
+    # An earlier request that is thought to have failed could have got a revision up to this.
+    contested_to: int
+    rival: Rival | None = None
 
 
 class Outcomes:
@@ -114,7 +123,7 @@ class Outcomes:
         low = self.revisions.count(is_sure=False).low
         for change in request.changes:
             if state := self.states.get(change.key):
-                self.states[change.key] = state._replace(rival=state.rival or (low, 0))
+                self.states[change.key] = state._replace(rival=state.rival or Rival(low, 0))
             elif change.value is not None and self._is_followed(change):
                 self._from_empty = False
 
@@ -128,9 +137,9 @@ class Outcomes:
                 self.writes.verdicts[state.write] = Verdict.CONTESTED
             elif state and state.mark.low == state.mark.high and self._is_surely_present(key):
                 self.writes.named[state.write] = state.mark.low
-            self._write(Change(key, None), 0, mark, Verdict.SUCCEEDED, NOWHERE, 0)
+            self._write(Change(key, None), mark.low - 1, mark, Verdict.SUCCEEDED, NOWHERE, 0)
         for change in filter(self._is_followed, puts):
-            self._write(change, 0, mark, Verdict.SUCCEEDED, place, size)
+            self._write(change, mark.low - 1, mark, Verdict.SUCCEEDED, place, size)
 
     def _present(self, deletion: Change) -> list[bytes]:
         """A key that the log has not seen is left out: a deletion by hand may name any."""
@@ -146,52 +155,65 @@ class Outcomes:
             return
         if state is None:
             verdict = Verdict.OPEN if not self._from_empty else Verdict.FAILED if named else Verdict.SUCCEEDED
-        elif named:
-            verdict = self._judge(change.key, state, named)
-        elif state.is_present:
-            verdict = Verdict.OPEN if state.rival and not state.rival[1] else Verdict.FAILED
         else:
-            verdict = Verdict(self.writes.verdicts[state.write]) if not state.rival else Verdict.OPEN
+            verdict = self._judge(change.key, state, named) if named else self._judge_create(change.key, state)
         if verdict != Verdict.FAILED:
             self._write(change, named, self.revisions.count(verdict == Verdict.SUCCEEDED), verdict, place, size)
+
+    def _judge_create(self, key: bytes, state: Key) -> Verdict:
+        last = Verdict(self.writes.verdicts[state.write])
+        if not state.is_present:
+            return Verdict.OPEN if state.rival else last
+        if state.rival and not state.rival.named:
+            return Verdict.OPEN
+        if last == Verdict.OPEN and state.spent:
+            # That update failed if the key was gone.
+            self.states[key] = state._replace(rival=state.rival or Rival(self.revisions.count(False).low, 0))
+        return Verdict.FAILED
 
     def _judge(self, key: bytes, state: Key, named: int) -> Verdict:
         """A request that names a revision of a key that the log has seen."""
         writes, was_open = self.writes, self.writes.verdicts[state.write] == Verdict.OPEN
         if named <= state.spent:
             return Verdict.FAILED
-        rival_fits = state.rival is not None and named >= state.rival[0] and named > state.rival[1]
+        rival_fits = state.rival is not None and named >= state.rival.low and named > state.rival.named
         if state.is_present and self.revisions.allows(state.mark, named):
             writes.named[state.write] = named
-            if rival_fits:
+            if rival_fits or named <= state.contested_to:
                 writes.verdicts[state.write] = Verdict.CONTESTED
             elif not was_open:
                 self.revisions.learn(state.mark, named)
-            return Verdict.SUCCEEDED
-        if was_open and (named < state.mark.low or not state.is_present):
-            # The key still has a revision from before that request.
+            # Only the first request that names a revision can be behind an earlier one.
+            return (
+                Verdict.OPEN
+                if was_open and not state.spent and named <= self.revisions.start_high
+                else Verdict.SUCCEEDED
+            )
+        if was_open and (named < state.mark.low or rival_fits or not state.is_present):
             writes.verdicts[state.write] = Verdict.FAILED
             self.removals.pop(state.write, None)
             self.states[key] = state._replace(is_present=True)
-            return Verdict.SUCCEEDED
+            return Verdict.OPEN
         if state.rival and rival_fits:
-            if state.rival[1]:
+            if state.rival.named:
                 self.revisions.reset()
-            previous = state.write if state.is_present else NOWHERE
-            unknown = writes.add(NOWHERE, 0, previous, state.mark, Verdict.FAILED)
+            unknown = writes.add(NOWHERE, 0, state.write if state.is_present else NOWHERE, state.mark, Verdict.FAILED)
             self.states[key] = state._replace(write=unknown, is_present=True)
             return Verdict.SUCCEEDED
         if state.is_present:
-            self.states[key] = state._replace(rival=state.rival or (self.revisions.low + 1, named))
+            self.states[key] = state._replace(rival=state.rival or Rival(self.revisions.low + 1, named))
         return Verdict.FAILED
 
     def _write(self, change: Change, named: int, mark: Mark, verdict: Verdict, place: int, size: int) -> None:
         state, is_put = self.states.get(change.key), change.value is not None
         previous = state.write if state and state.is_present else NOWHERE
         write = self.writes.add(place if is_put else NOWHERE, size, previous, mark, verdict)
-        self.states[change.key] = Key(write, mark, is_put, max(named, state.spent if state else 0))
+        contested_to = 0
+        if state and verdict == Verdict.OPEN:
+            contested_to = state.mark.high if state.is_present else state.contested_to
+        self.states[change.key] = Key(write, mark, is_put, max(named, state.spent if state else 0), contested_to)
         if self._keys.resource_of(change.key) != "leases":
             if not is_put:
-                self.removals[write] = Removal(change.key, write, named)
+                self.removals[write] = Removal(change.key, write, named if place != NOWHERE else 0)
         elif is_put:
             self.leases.append(write)

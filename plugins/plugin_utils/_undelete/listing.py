@@ -101,10 +101,14 @@ def incidents(evidence: Evidence, keyring: Keyring) -> Iterator[Incident]:
 
 
 def _bursts(deletions: Sequence[Deletion]) -> list[list[Deletion]]:
+    """An object's second deletion begins a new one, if the time tells them apart."""
     bursts: list[list[Deletion]] = []
+    keys: set[str] = set()
     for deletion in sorted(deletions, key=lambda one: one.at):
-        if not bursts or deletion.at - bursts[-1][-1].at > _PAUSE:
+        if not bursts or deletion.at - bursts[-1][-1].at > (0 if deletion.key in keys else _PAUSE):
             bursts.append([])
+            keys.clear()
+        keys.add(deletion.key)
         bursts[-1].append(deletion)
     return bursts
 

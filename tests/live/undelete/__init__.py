@@ -1,0 +1,1 @@
+"""Tests of undelete on loopback. They share one control plane."""
