@@ -42,6 +42,8 @@ def test_no_option_takes_a_url_for_a_path(cluster, tmp_path):
         ("diagnose", "backup_dest", {"sample": "1"}),
         ("keyspace_info", "snapshot", {}),
         ("keyspace_info", "scratch_dir", {}),
+        ("deletion_info", "encryption_config", {}),
+        ("undelete", "dest", {"objects": ["namespaces/shop"]}),
         ("machine_config", "dest", {"backing": "ramdisk", "allow_data_loss": True}),
         ("leader_election", "path", {"profile": "resilient"}),
         ("disk_benchmark", "path", {}),

@@ -69,6 +69,7 @@ def test_integration(copy, tmp_path):
         wait_for(lambda: plane.request("GET", lease)[0] == 200, "the scheduler's lease")
         cluster.fragment(4)
         variables = {"etcd_connection": cluster.connection, "kubeconfig": plane.kubeconfig, "scratch": tmp_path}
+        variables["kubectl"] = programs.kubernetes_bin() / "kubectl"
         targets = [path.name for path in TARGETS.iterdir() if path.name not in ON_HOSTS]
         integration(copy, targets, variables | {"cases": ROOT / "tests/cases"})
 

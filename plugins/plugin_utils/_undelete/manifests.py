@@ -63,11 +63,12 @@ def write_manifests(api: Api, plan: Plan, dest: str, report: Report) -> list[str
         files[folder / _file_name(item)] = yaml.dump(content, Dumper=_Dumper, width=2**30).encode()
     try:
         missing = _missing(folder, files)
-        report.changed = bool(missing)
+        report.changed = bool(missing) and report.check_mode
         for path in missing if not report.check_mode else ():
             for parent in (folder, path.parent):
                 parent.mkdir(0o700, parents=True, exist_ok=True)
             write_atomically(str(path), files[path])
+            report.changed = True
     except OSError as error:
         raise RemedyError(
             f"dest: {error.filename or folder} cannot be written: {error.strerror}. Give another folder."

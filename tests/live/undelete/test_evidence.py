@@ -97,7 +97,8 @@ def test_an_object_that_was_deleted_twice_is_listed_twice_and_either_comes_back(
     k8s.create(config_map(shop, "settings", version="second"))
     k8s.delete(shop, "configmap/settings")
 
-    second, first = [one for one in commands_in(k8s.undelete().succeeded()["Summary"]["msg"]) if shop in one]
+    listing = k8s.undelete(None, {"top": 100}).succeeded()
+    second, first = [one for one in commands_in(listing["Summary"]["msg"]) if shop in one]
     k8s.as_typed(first).succeeded()
     assert k8s.get(shop, "configmap/settings")["data"] == {"version": "first"}
     assert "remedy_undelete_before" not in second
