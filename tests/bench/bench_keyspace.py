@@ -24,7 +24,7 @@ def custom_resource(size):
 def write_objects(client, numbers, size):
     value, batch = encode(custom_resource(size)), BATCH_BYTES // (size + 100)
     for start in range(0, len(numbers), batch):
-        keys = (f"/registry/example.com/widgets/team-{n % 50}/widget-{n:07}" for n in numbers[start : start + batch])
+        keys = (f"/registry/example.com/fillers/team-{n % 50}/filler-{n:07}" for n in numbers[start : start + batch])
         client.call("kv/txn", success=[{"request_put": {"key": encode(key), "value": value}} for key in keys])
 
 

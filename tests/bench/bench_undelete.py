@@ -97,7 +97,7 @@ def one_round(k8s, folder, namespace):
 def run():
     flags = {"max-txn-ops": 100_000, "max-wals": FULL_FILES + 1}
     with tempfile.TemporaryDirectory() as name, kubernetes(folder := Path(name), flags=flags, parent=folder) as k8s:
-        write_objects(k8s.etcd, range(round(85_000 * SCALE)), 10_000)
+        write_objects(k8s.etcd, range(round(97_000 * SCALE)), 10_000)
         *full, _in_use = fill_log(k8s.member)
         size = int(k8s.etcd.status()["dbSize"]) / 1e9
         ours, by_hand, memory = zip(
