@@ -55,7 +55,8 @@ def require_no_quorum(hosts: Sequence[Host], options: RestoreOptions) -> None:
             raise ChoiceNeededError(message, choices(hosts) if options.source == SURVIVORS else [], again=True)
         raise RemedyError(
             f"The cluster has quorum: it answers reads at {', '.join(serving)}. A single lost member is replaced "
-            "with the rejoin playbook. To replace the cluster's data all the same, set remedy_allow_rollback=true."
+            "with the rejoin playbook, and deleted objects come back with the undelete playbook. To replace the "
+            "cluster's data all the same, set remedy_allow_rollback=true."
         )
     for host in hosts:
         if host.unknown:
