@@ -126,6 +126,12 @@ def read_configuration(path: str) -> bytes:
         raise RemedyError(f"encryption_config: {path} cannot be read: {error.strerror}.") from None
     if len(content) > _MAX_CONFIGURATION:
         raise RemedyError(f"encryption_config: {path} is over the limit of {format_size(_MAX_CONFIGURATION)}.")
+    try:
+        list(yaml.safe_load_all(content))
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        # The parser's own message would quote the keys.
+        where = f" at line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
+        raise RemedyError(f"encryption_config: {path} is not valid YAML or JSON{where}. Copy it again.") from None
     if not keys_in(content):
         raise RemedyError(
             f"encryption_config: {path} is not an EncryptionConfiguration with an aescbc, aesgcm or secretbox key. "

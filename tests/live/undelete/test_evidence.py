@@ -133,6 +133,7 @@ def test_bad_input_is_refused(k8s, tmp_path):
     shop = k8s.namespace(lambda ns: secret(ns, "database", "x"))
     k8s.delete(shop, "secret/database")
     (tmp_path / "notes").write_text("resources: none")
+    (tmp_path / "pasted").write_text("```yaml\nresources: []\n```")
     wanted = {"objects": [f"secrets/{shop}/database"]}
     cases = {
         "names no object": {"objects": ["shop"]},
@@ -141,6 +142,7 @@ def test_bad_input_is_refused(k8s, tmp_path):
         "are not brought back": {"objects": [f"events/{shop}/*"]},
         "is not a time": wanted | {"since": "2026-13-01"},
         "is not an EncryptionConfiguration": wanted | {"encryption_config": tmp_path / "notes"},
+        "is not valid YAML or JSON at line 1": wanted | {"encryption_config": tmp_path / "pasted"},
         "does not exist": wanted | {"backup_dest": tmp_path / "nowhere"},
         "cannot be written": wanted | {"dest": tmp_path / "notes/below"},
         "holds no Kubernetes cluster": wanted | {"prefixes": ["/other"]},
