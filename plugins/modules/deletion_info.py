@@ -43,15 +43,16 @@ EXAMPLES = r"""
 RETURN = r"""
 deletions:
   description:
-    - The newest first. One is a namespace or a CRD with all that it took, or the objects of one resource and namespace
-      that went with less than a minute between them.
+    - The newest first. One is a namespace or a CRD with all that it took, or the objects of one namespace that
+      went with less than a minute between them.
   type: list
   elements: dict
   returned: success
   contains:
-    object:
-      description: What to give M(remedy.etcd.undelete) in C(objects).
-      type: str
+    objects:
+      description: What to give M(remedy.etcd.undelete) as C(objects).
+      type: list
+      elements: str
     since:
       description: What to give it as C(since). Null where there is no need.
       type: str
@@ -65,15 +66,16 @@ deletions:
       description: Whether only a backup shows that it existed. The time is then the backup's.
       type: bool
     terminating:
-      description: Whether the namespace or CRD is still being deleted.
-      type: bool
+      description: The objects that are still being deleted.
+      type: list
+      elements: str
     complete:
       description: False if the start of the deletion is not on record, so that it may have taken more.
       type: bool
     groups:
       description:
-        - For each C(namespace) and C(resource), how many objects have an C(exact) copy, have one that is or may be
-          C(older), are encrypted with C(no_key) found, are C(gone), and C(exist) again.
+        - For each C(namespace) and C(resource), how many objects have a copy that is C(exact), C(older) or
+          C(unproven), are encrypted with C(no_key) found, are C(gone), and C(exist) again.
       type: list
       elements: dict
     gone:
@@ -88,8 +90,17 @@ more:
   description: How many deletions O(top) has left out.
   type: int
   returned: success
+outside_period:
+  description: How many O(since) and O(before) have left out.
+  type: int
+  returned: success
+bare_pods:
+  description: Pods without a controller that were deleted with nothing else, the newest first.
+  type: list
+  elements: str
+  returned: success
 routine:
-  description: How many pods, events, leases and the like were deleted. They are not listed.
+  description: How many pods of controllers, events, leases and the like were deleted. They are not listed.
   type: int
   returned: success
 exist_again:

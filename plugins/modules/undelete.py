@@ -40,7 +40,7 @@ options:
         is created. Secrets in them are not encrypted.
     type: str
   wait_timeout:
-    description: How long to wait for a namespace or a CRD that is still terminating.
+    description: How long to wait for an object that is still terminating.
     type: str
     default: 10m
 """
@@ -82,6 +82,9 @@ objects:
         - V(created), V(written) to O(dest), or V(planned) in check mode and after a run that broke off.
         - Otherwise it V(exists), is V(gone) with no copy, was V(refused), or is V(left) out, as for a controller.
       type: str
+    deleted_at:
+      description: The last time that is known to lie before its deletion. Null if unknown.
+      type: str
     version:
       description:
         - V(exact) is the version that was deleted, V(older) an earlier one, and V(unproven) may be either.
@@ -98,7 +101,7 @@ objects:
       type: list
       elements: str
 gaps:
-  description: Why a namespace or a CRD may have taken more objects than are listed.
+  description: Why the deletion may have taken, or may yet take, more objects than are listed.
   type: list
   elements: str
   returned: success
@@ -107,6 +110,10 @@ never_deleted:
   type: list
   elements: str
   returned: success
+save_volumes:
+  description: The kubectl command that keeps the data of volumes which a deletion under way is about to erase.
+  type: str
+  returned: when the task fails for that reason
 commands:
   description: The kubectl commands that create the objects, in order.
   type: list

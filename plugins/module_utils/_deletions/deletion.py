@@ -41,7 +41,7 @@ class Deletion:
     fidelity: str = NO_COPY
     # Its source has every deletion from this moment on. 0 if unknown.
     known_since: int = 0
-    # A namespace or CRD that is still terminating.
+    # The object is still terminating.
     is_pending: bool = False
     # Nothing records it: a backup has the object, and the cluster does not.
     is_inferred: bool = False

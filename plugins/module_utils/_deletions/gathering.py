@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, BinaryIO
 
 from .._errors import RemedyError
@@ -81,6 +81,9 @@ def gather(snapshot: contextlib.AbstractContextManager[BinaryIO], request: Reque
         found = merged([*found, *_beyond(found, replayed.deletions)])
         if own:
             found = _secure(found, Secured(own.data_dir, own.cluster_id), database.size, request.sources, reply)
+        # One that an earlier run saw terminating may have gone since, unseen.
+        terminating = {one.key for one in history.deletions if one.is_pending}
+        found = merged(replace(one, is_pending=one.is_pending and one.key in terminating) for one in found)
         wanted = scope.covers if scope else _is_container
         return {
             **reply,

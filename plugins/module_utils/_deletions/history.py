@@ -11,7 +11,7 @@ from .._keyspace.values import key_of, value_of
 from .._protobuf import NUMBER, occurrences
 from .deletion import EXACT, HISTORY, Deletion, Version
 from .keys import CONTAINERS, FLEETING, NAMESPACES, Keys, Name
-from .values import is_terminating, renewed_at
+from .values import is_terminating, may_be_held, renewed_at
 
 # A row's key is its revision. One more byte marks a deletion.
 REVISION_SIZE = 17
@@ -97,21 +97,22 @@ class History:
             if is_newest:
                 self._absent.add(key)
             return
-        if is_newest and (self._wants or resource in CONTAINERS):
-            self._take_live(key, record, Version(revision, self._source.reader(record, offset)))
+        may_be_terminating = resource in CONTAINERS or (resource != "pods" and may_be_held(record))
+        if is_newest and (self._wants or may_be_terminating):
+            self._take_live(key, record, Version(revision, self._source.reader(record, offset)), may_be_terminating)
         if deletion := self._need_versions.get(key):
             deletion.last_revision, deletion.fidelity = deletion.last_revision or revision, EXACT
             if not deletion.add(Version(revision, self._source.reader(record, offset))):
                 del self._need_versions[key]
 
-    def _take_live(self, key: bytes, record: bytes, version: Version) -> None:
+    def _take_live(self, key: bytes, record: bytes, version: Version, may_be_terminating: bool) -> None:
         name = self._keys.name_of(key)
         if self._wants and self._wants(name):
             created = next(occurrences(record, _CREATE_REVISION, NUMBER), 0)
             self.live[key.decode(errors="replace")] = Live(created, version)
         if name == LANDMARK:
             self.landmark = Landmark(key.decode(), base64.b64encode(version.read()).decode())
-        if name.resource in CONTAINERS and is_terminating(version.read()):
+        if may_be_terminating and is_terminating(version.read()):
             self._begin(key, version.revision + 1, is_pending=True)
 
     def _begin(self, key: bytes, revision: int, is_pending: bool) -> None:

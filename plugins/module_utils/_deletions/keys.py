@@ -31,8 +31,13 @@ class Name(NamedTuple):
         resource = self.resource.partition(".")[0] if self.resource == DEFINITIONS else self.resource
         return "/".join(filter(None, (resource, self.namespace, self.name)))
 
+    @property
+    def containers(self) -> tuple[Name, Name]:
+        """Its namespace and its CRD, whether or not there are such."""
+        return Name(NAMESPACES, "", self.namespace), Name(DEFINITIONS, "", self.resource)
+
     def contains(self, other: Name) -> bool:
-        return {NAMESPACES: other.namespace, DEFINITIONS: other.resource}.get(self.resource) == self.name
+        return self in other.containers
 
 
 class Keys:

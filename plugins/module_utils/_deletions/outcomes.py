@@ -62,9 +62,11 @@ class Writes:
 class Rival(NamedTuple):
     """A later request that is thought to have failed."""
 
-    # The lowest revision that it could have got, and the one that it named. 0 if it had another condition.
+    # The lowest revision that it could have got, and the one that it named, or 0.
     low: int
     named: int
+    # It had a condition that cannot be judged, and may as well have removed the key.
+    is_unclear: bool = False
 
 
 class Key(NamedTuple):
@@ -123,7 +125,7 @@ class Outcomes:
         low = self.revisions.count(is_sure=False).low
         for change in request.changes:
             if state := self.states.get(change.key):
-                self.states[change.key] = state._replace(rival=state.rival or Rival(low, 0))
+                self.states[change.key] = state._replace(rival=state.rival or Rival(low, 0, is_unclear=True))
             elif change.value is not None and self._is_followed(change):
                 self._from_empty = False
 
@@ -137,9 +139,9 @@ class Outcomes:
                 self.writes.verdicts[state.write] = Verdict.CONTESTED
             elif state and state.mark.low == state.mark.high and self._is_surely_present(key):
                 self.writes.named[state.write] = state.mark.low
-            self._write(Change(key, None), mark.low - 1, mark, Verdict.SUCCEEDED, NOWHERE, 0)
+            self._write(Change(key, None), None, mark, Verdict.SUCCEEDED, place, size)
         for change in filter(self._is_followed, puts):
-            self._write(change, mark.low - 1, mark, Verdict.SUCCEEDED, place, size)
+            self._write(change, None, mark, Verdict.SUCCEEDED, place, size)
 
     def _present(self, deletion: Change) -> list[bytes]:
         """A key that the log has not seen is left out: a deletion by hand may name any."""
@@ -164,7 +166,7 @@ class Outcomes:
         last = Verdict(self.writes.verdicts[state.write])
         if not state.is_present:
             return Verdict.OPEN if state.rival else last
-        if state.rival and not state.rival.named:
+        if state.rival and state.rival.is_unclear:
             return Verdict.OPEN
         if last == Verdict.OPEN and state.spent:
             # That update failed if the key was gone.
@@ -183,18 +185,17 @@ class Outcomes:
                 writes.verdicts[state.write] = Verdict.CONTESTED
             elif not was_open:
                 self.revisions.learn(state.mark, named)
-            # Only the first request that names a revision can be behind an earlier one.
-            return (
-                Verdict.OPEN
-                if was_open and not state.spent and named <= self.revisions.start_high
-                else Verdict.SUCCEEDED
-            )
+            # A create learns no revision, so the request after it may still name a stale one.
+            may_be_stale = was_open and not state.spent and named <= self.revisions.start_high
+            return Verdict.OPEN if may_be_stale else Verdict.SUCCEEDED
         if was_open and (named < state.mark.low or rival_fits or not state.is_present):
+            # The key has a revision that the first request cannot have given it.
             writes.verdicts[state.write] = Verdict.FAILED
             self.removals.pop(state.write, None)
             self.states[key] = state._replace(is_present=True)
             return Verdict.OPEN
         if state.rival and rival_fits:
+            # The rival succeeded after all, and its value was not kept.
             if state.rival.named:
                 self.revisions.reset()
             unknown = writes.add(NOWHERE, 0, state.write if state.is_present else NOWHERE, state.mark, Verdict.FAILED)
@@ -204,16 +205,17 @@ class Outcomes:
             self.states[key] = state._replace(rival=state.rival or Rival(self.revisions.low + 1, named))
         return Verdict.FAILED
 
-    def _write(self, change: Change, named: int, mark: Mark, verdict: Verdict, place: int, size: int) -> None:
+    def _write(self, change: Change, named: int | None, mark: Mark, verdict: Verdict, place: int, size: int) -> None:
         state, is_put = self.states.get(change.key), change.value is not None
         previous = state.write if state and state.is_present else NOWHERE
         write = self.writes.add(place if is_put else NOWHERE, size, previous, mark, verdict)
         contested_to = 0
         if state and verdict == Verdict.OPEN:
             contested_to = state.mark.high if state.is_present else state.contested_to
-        self.states[change.key] = Key(write, mark, is_put, max(named, state.spent if state else 0), contested_to)
+        spent = max(mark.low - 1 if named is None else named, state.spent if state else 0)
+        self.states[change.key] = Key(write, mark, is_put, spent, contested_to)
         if self._keys.resource_of(change.key) != "leases":
             if not is_put:
-                self.removals[write] = Removal(change.key, write, named if place != NOWHERE else 0)
+                self.removals[write] = Removal(change.key, write, named or 0)
         elif is_put:
             self.leases.append(write)

@@ -10,7 +10,7 @@ from .._keyspace.values import ENCRYPTED, PROTOBUF
 from .._protobuf import BYTES, fields, first, occurrences
 
 # Protobuf field numbers.
-_OBJECT, _METADATA, _SPEC = 2, 1, 2
+_TYPE, _KIND, _OBJECT, _METADATA, _SPEC = 1, 2, 2, 1, 2
 _DELETION_TIMESTAMP, _OWNER_REFERENCES, _CONTROLLER = 9, 13, 6
 _RENEW_TIME, _SECONDS = 4, 1
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
@@ -31,8 +31,16 @@ def is_terminating(value: bytes) -> bool:
     return False
 
 
+def may_be_held(record: bytes) -> bool:
+    """A quick test for an object that only its finalizers still keep: it has a deletion time, and no grace period."""
+    return b"\x10\x00\x50\x00" in record or b'"deletionTimestamp"' in record
+
+
 def is_controlled(value: bytes) -> bool:
     with contextlib.suppress(*_MALFORMED):
+        if value.startswith(PROTOBUF) and first(value[len(PROTOBUF) :], _TYPE, _KIND) == b"Endpoints":
+            # They have no owner, but their controller leaves a label or an annotation.
+            return b"endpoints.kubernetes.io/" in value
         if value.startswith(PROTOBUF):
             owners = occurrences(first(value[len(PROTOBUF) :], _OBJECT, _METADATA), _OWNER_REFERENCES, BYTES)
             return any(fields(owner)[0].get(_CONTROLLER) for owner in owners)

@@ -82,6 +82,9 @@ class Api:
                 raise RemedyError(f"The Kubernetes API refused GET {path} (HTTP {reply.status}): {reply.message[:300]}")
         return {path: reply.body if reply.is_ok else None for path, reply in replies.items()}
 
+    def items(self, path: str) -> Iterator[Object]:
+        return self._kube.items(path)
+
     def _settled(self, calls: Sequence[Call], is_early: Callable[[Reply], bool] | None) -> list[Reply]:
         replies: dict[int, Reply] = {}
         may_have_arrived: set[int] = set()

@@ -14,7 +14,6 @@ from .api import Api, Reply
 from .item import CREATED, EXISTS, REFUSED, Item
 from .owners import absent_owners, present_owners
 from .planning import UNFINISHED, Plan, needs_finishing
-from .posting import post
 from .preparing import appliers_of, settings_of_account
 from .rebuilt import DEFAULT_ACCOUNT
 from .stored import Stored, json_call
@@ -57,7 +56,8 @@ def _create(api: Api, items: Sequence[Item], everything: Sequence[Item], report:
         """An apiserver takes a moment to learn of a new CRD or namespace."""
         return is_new and reply.status == 404
 
-    for item, body, reply in post(api, bodies, _AS_US, is_early):
+    replies = api.send([body.creation(_AS_US) for _item, body in bodies], is_early)
+    for (item, body), reply in zip(bodies, replies, strict=True):
         exists = reply.body.get("reason") == "AlreadyExists"
         if reply.is_ok or (exists and reply.was_repeated):
             item.settle(CREATED)

@@ -62,6 +62,9 @@ class Evidence:
                 inferred[-1].add(version)
         self.deletions = merged([*self.deletions, *inferred])
 
+    def is_missing(self, deletion: Deletion) -> bool:
+        return deletion.is_pending or deletion.key not in self.live
+
     def was_deleted(self, key: str, revision: int) -> bool:
         """Since it had this revision."""
         return self.live.get(key, revision + 1) > revision

@@ -29,6 +29,8 @@ class Inquiry:
         self.period = Period(parse_moment(options["since"], "since"), parse_moment(options["before"], "before"))
         self._prefixes = task.key_prefixes()
         given = [read_configuration(options["encryption_config"])] if options["encryption_config"] else []
+        if set(options["sources"]) <= {BACKUPS} and not (options["sources"] and options["backup_dest"]):
+            raise RemedyError("sources leaves nothing to read. Add history or log, or give backup_dest.")
         self.cluster = task.etcd.look()
         if not self.cluster.serving:
             raise RemedyError(
@@ -67,7 +69,7 @@ class Inquiry:
     def describe(self, evidence: Evidence) -> dict[str, object]:
         """For the result."""
         return {
-            "reach": {source: format_moment(since) if since else None for source, since in evidence.since.items()},
+            "reach": {source: format_moment(since) for source, since in evidence.since.items()},
             "backups_read": list(evidence.backups),
             "backups_unread": len(self.backups.unread) if self.backups else 0,
             "secured_in": evidence.secured_in,
@@ -83,5 +85,5 @@ class Inquiry:
 
 
 def lacks_exact_copy(deletion: Deletion, evidence: Evidence) -> bool:
-    is_wanted = deletion.key not in evidence.live and not is_rebuilt(deletion, deletion.is_controlled)
+    is_wanted = evidence.is_missing(deletion) and not is_rebuilt(deletion, deletion.is_controlled)
     return is_wanted and deletion.fidelity != EXACT and not deletion.is_inferred

@@ -8,7 +8,7 @@ from typing import Any
 from ...module_utils._deletions.deletion import Deletion
 from ...module_utils._deletions.keys import DEFINITIONS, NAMESPACES, Name
 from .stored import Stored
-from .targets import shown
+from .targets import format_moment, shown
 
 PLANNED, CREATED, WRITTEN, EXISTS, LEFT, GONE, REFUSED = (
     "planned",
@@ -66,6 +66,7 @@ class Item:
             "resource": self.name.resource,
             "namespace": self.name.namespace or None,
             "action": self.action,
+            "deleted_at": format_moment(self.deletion.at),
             "version": self.deletion.fidelity if has_copy else None,
             "source": self.deletion.source if has_copy else None,
             "reason": self.reason or None,

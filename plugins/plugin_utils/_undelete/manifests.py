@@ -22,7 +22,6 @@ from .api import Api
 from .item import EXISTS, PLANNED, REFUSED, WRITTEN, Item
 from .owners import absent_owners, present_owners
 from .planning import Plan
-from .posting import post
 from .preparing import drop, prepared
 from .stored import Stored
 
@@ -75,7 +74,7 @@ def write_manifests(api: Api, plan: Plan, dest: str, report: Report) -> list[str
         ) from None
     for item, _content in converted:
         if item.action == EXISTS:
-            item.notes.append(f"exists again. Its deleted copy is in {_file_name(item)}")
+            item.notes.append(f"exists again. Its deleted copy goes to {folder / _file_name(item)}")
         elif not report.check_mode:
             item.settle(WRITTEN)
     return [*(one.command for one in plan.rebindings), *_commands(folder, list(files))]
@@ -86,8 +85,9 @@ def _as_json(api: Api, items: Sequence[Item]) -> list[tuple[Item, Object]]:
     converted = [(item, body.content) for item, body in bodies if not body.is_protobuf]
     for item, content in converted:
         drop(content, *("status",) * (item.name.resource == DEFINITIONS))
-    trials = [(item, _in_stand_in(body)) for item, body in bodies if body.is_protobuf]
-    for item, sent, reply in post(api, trials, "dryRun=All"):
+    trials = [(item, _in_stand_in(body, item.action == EXISTS)) for item, body in bodies if body.is_protobuf]
+    replies = api.send([sent.creation("dryRun=All") for _item, sent in trials])
+    for (item, sent), reply in zip(trials, replies, strict=True):
         if reply.is_ok and item.body:
             converted.append((item, _as_it_was(reply.body, item.body, sent)))
         elif item.action == PLANNED:
@@ -95,12 +95,21 @@ def _as_json(api: Api, items: Sequence[Item]) -> list[tuple[Item, Object]]:
     return converted
 
 
-def _in_stand_in(body: Stored) -> Stored:
+def _in_stand_in(body: Stored, exists: bool) -> Stored:
     if not body.name.namespace:
         return body
     moved = replace(body.copied(), name=body.name._replace(namespace=_STAND_IN))
     moved.metadata["namespace"] = _STAND_IN
-    if body.name.resource == "pods":
+    if body.name.resource == "services" and exists:
+        # Its addresses are those of the one that exists.
+        for holder in (moved.spec, *moved.spec.get("ports", [])):
+            drop(
+                holder,
+                "nodePort",
+                "healthCheckNodePort",
+                *("clusterIP", "clusterIPs") * (holder.get("clusterIP") != "None"),
+            )
+    elif body.name.resource == "pods":
         drop(moved.spec, *_ACCOUNT_FIELDS)
     elif body.name.resource in ("serviceaccounts", "configmaps", "roles", "rolebindings"):
         # That namespace has a few of these, and nothing else in them depends on the name.
@@ -156,4 +165,6 @@ def _commands(folder: Path, files: Sequence[Path]) -> list[str]:
     if folder / _DEFINITIONS in parents:
         commands += [["create", "-f", definitions], ["wait", "--for=condition=Established", "-f", definitions]]
     commands += [["create", "-f", str(folder)]] * (folder in parents)
+    if parents == {folder / _EXISTING}:
+        commands.append(["diff", "-f", str(folder / _EXISTING)])
     return [shlex.join(["kubectl", *words]) for words in commands]

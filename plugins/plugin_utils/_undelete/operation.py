@@ -17,7 +17,7 @@ from .sources.host import own_member
 def work(run: ClusterRun) -> Work:
     given = run.variables
     # A form's empty field is an empty text.
-    objects = [one for one in given.get("undelete", []) if one.strip()]
+    objects = given["undelete"] if "".join(given.get("undelete", [])).strip() else []
     if objects and len({place["coordinator"] for place in run.places.values()}) > 1:
         raise RemedyError(
             "The inventory has several clusters, and another may have deleted the same name on purpose. Nothing was "

@@ -16,6 +16,7 @@ from .owners import absent_owners, present_owners
 from .preparing import appliers_of, prepared, settings_of_account
 from .rebuilt import DEFAULT_ACCOUNT, is_rebuilt
 from .selection import Selection, last_versions
+from .services import give_up_taken_addresses
 from .stored import Stored, UnreadableError, path_to
 from .targets import format_moment
 from .volumes import Rebinding, plan_volumes
@@ -62,12 +63,13 @@ def plan(api: Api, selection: Selection, evidence: Evidence, keyring: Keyring, h
     items = [item_of(deletion) for deletion in selection.chosen.values()]
     _leave_to_controllers([one for one in items if one.deletion.key not in selection.named], items)
     for item in items:
-        if item.deletion.key in evidence.live and not item.deletion.is_pending and item.action != LEFT:
+        if not evidence.is_missing(item.deletion) and item.action != LEFT:
             item.settle(EXISTS)
             item.notes.clear()
         elif item.deletion.key in selection.needed:
             item.notes.append("comes back too, since the others need it")
     rebindings = plan_volumes(api, items, evidence, item_of)
+    give_up_taken_addresses(api, items)
     _note_absent_owners(api, items)
     for deletion in selection.deleted_again:
         before = format_moment(deletion.at + 1)
@@ -103,7 +105,8 @@ def _leave_to_controllers(candidates: list[Item], items: list[Item]) -> None:
     }
     for item in candidates:
         stored, (resource, _namespace, name) = item.stored, item.name
-        is_controlled = bool(stored and any(owner.get("controller") for owner in stored.owners))
+        owners = stored.owners if stored else []
+        is_controlled = item.deletion.is_controlled or any(one.get("controller") for one in owners)
         is_bare_account = (resource, name) == DEFAULT_ACCOUNT and stored and not settings_of_account(stored)
         if (
             is_rebuilt(item.deletion, is_controlled)

@@ -38,19 +38,6 @@ def drop(message: Object | None, *names: str) -> None:
         (message or {}).pop(name, None)
 
 
-def without_addresses(service: Stored, refusal: str) -> str | None:
-    """Gives up what the refusal says another Service has taken. Returns the note, or None if it is about neither."""
-    if "spec.clusterIP" in refusal and service.spec.get("clusterIP") not in (None, "None"):
-        drop(service.spec, "clusterIP", "clusterIPs")
-        return "has a new cluster IP, since the old one is not free"
-    ports = [service.spec, *service.spec.get("ports", [])]
-    if "odePort" in refusal and any(one.get("nodePort") or one.get("healthCheckNodePort") for one in ports):
-        for one in ports:
-            drop(one, "nodePort", "healthCheckNodePort")
-        return "has new node ports, since an old one is not free"
-    return None
-
-
 def settings_of_account(account: Stored) -> Object:
     """What people add to the default ServiceAccount, which Kubernetes makes bare."""
     content, metadata = account.content, {name: account.metadata.get(name) for name in ("labels", "annotations")}

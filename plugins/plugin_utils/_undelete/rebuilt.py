@@ -5,9 +5,17 @@ from __future__ import annotations
 from ...module_utils._deletions.deletion import Deletion
 
 # Only kinds that hold nothing of their own. An operator's Secret or claim comes back, since a new one would differ.
-_IF_CONTROLLED = ("pods", "replicasets", "controllerrevisions", "endpointslices", "replicationcontrollers", "jobs")
+_IF_CONTROLLED = (
+    "pods",
+    "endpoints",
+    "replicasets",
+    "controllerrevisions",
+    "endpointslices",
+    "replicationcontrollers",
+    "jobs",
+)
 # Without a copy nothing shows who made one, but people rarely make these.
-_MOSTLY_CONTROLLED = ("replicasets", "controllerrevisions", "endpointslices", "endpoints")
+_MOSTLY_CONTROLLED = ("pods", "replicasets", "controllerrevisions", "endpointslices", "endpoints")
 _IN_EVERY_NAMESPACE = (("configmaps", "kube-root-ca.crt"), ("configmaps", "openshift-service-ca.crt"))
 DEFAULT_ACCOUNT = ("serviceaccounts", "default")
 
@@ -22,5 +30,4 @@ def is_rebuilt(deletion: Deletion, is_controlled: bool) -> bool:
 def is_routine(deletion: Deletion) -> bool:
     """For a listing, which has no values to judge by."""
     resource, _namespace, name = deletion.name
-    is_common = resource in ("pods", "endpoints") or (resource, name) == DEFAULT_ACCOUNT
-    return is_common or is_rebuilt(deletion, deletion.is_controlled)
+    return (resource, name) == DEFAULT_ACCOUNT or is_rebuilt(deletion, deletion.is_controlled)

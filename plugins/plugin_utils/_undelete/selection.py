@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ...module_utils._deletions.deletion import Deletion
-from ...module_utils._deletions.keys import CONTAINERS
+from ...module_utils._deletions.keys import CONTAINERS, Name
 from .evidence import Evidence
 from .keyring import Keyring
 from .stored import Stored, UnreadableError
@@ -41,6 +42,10 @@ class Selection:
 class Selector:
     def __init__(self, evidence: Evidence, keyring: Keyring) -> None:
         self._evidence, self._keyring, self._by_key = evidence, keyring, evidence.by_key()
+        self._inside: dict[Name, list[Deletion]] = defaultdict(list)
+        for deletion in evidence.deletions:
+            for container in deletion.name.containers:
+                self._inside[container].append(deletion)
 
     def select(self, targets: Sequence[Target], period: Period) -> Selection:
         evidence, selection = self._evidence, Selection()
@@ -64,12 +69,19 @@ class Selector:
     def contents_of(self, container: Deletion) -> Contents:
         start, is_whole = self._start_of(container)
         end = float("inf") if container.is_pending else container.revision
-        inside = (one for one in self._evidence.deletions if container.name.contains(one.name))
-        latest = {one.key: one for one in inside if start < one.revision <= end and not (is_whole and one.is_inferred)}
+        inside = [one for one in self._inside[container.name] if start < one.revision <= end]
+        if is_whole:
+            # One that was terminating already had been deleted on purpose.
+            inside = [one for one in inside if not one.is_inferred and self._began(one) > start]
+        latest = {one.key: one for one in inside}
         is_current = self._by_key[container.key][-1] is container
         again = {key for key, one in latest.items() if is_current and self._is_superseded(one)}
         taken = [one for key, one in latest.items() if key not in again]
         return Contents(taken, [latest[key] for key in sorted(again)], is_whole)
+
+    def _began(self, deletion: Deletion) -> int:
+        terminating = (revision for revision, stored in self._opened(deletion) if stored.terminating_since)
+        return min(terminating, default=deletion.revision)
 
     def _is_superseded(self, deletion: Deletion) -> bool:
         return self._by_key[deletion.key][-1] is not deletion and deletion.key not in self._evidence.live
@@ -98,11 +110,7 @@ class Selector:
         ]
         owners = list(selection.chosen.values()) if dependents else []
         while owners:
-            began: dict[str, int] = {}
-            for owner in owners:
-                versions = self._opened(owner)
-                start = min((revision for revision, one in versions if one.terminating_since), default=owner.revision)
-                began |= {stored.uid: start for _revision, stored in versions}
+            began = {stored.uid: self._began(owner) for owner in owners for _revision, stored in self._opened(owner)}
             owners = [
                 one
                 for one, stored in dependents
@@ -113,13 +121,9 @@ class Selector:
 
     def _add_containers(self, selection: Selection) -> None:
         """An object cannot be created without its namespace and its CRD."""
+        needed = {container for one in selection.chosen.values() for container in one.name.containers}
         for key, (*_earlier, last) in self._by_key.items():
-            is_missing = last.name.resource in CONTAINERS and (last.is_pending or key not in self._evidence.live)
-            if (
-                is_missing
-                and key not in selection.chosen
-                and any(last.name.contains(one.name) for one in selection.chosen.values())
-            ):
+            if last.name in needed and self._evidence.is_missing(last) and key not in selection.chosen:
                 selection.chosen[key] = last
                 selection.needed.add(key)
 

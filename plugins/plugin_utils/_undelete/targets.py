@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 import time
 from collections.abc import Collection, Sequence
@@ -71,6 +72,10 @@ class Period:
 
 
 def parse_targets(entries: Sequence[str]) -> list[Target]:
+    if entries[1:] and not entries[-1].strip():
+        raise RemedyError(
+            "The objects end in a comma, and Ansible drops what follows a space. Write them with no spaces."
+        )
     words = [word.strip("\ufeff'\"") for entry in entries for word in re.split(r"[,\s]+", entry)]
     if not (targets := [_parse(word) for word in words if word]):
         raise RemedyError(f"Nothing is named to bring back. {_FORM}")
@@ -88,8 +93,8 @@ def parse_moment(text: str | None, option: str) -> float | None:
     """A time, which is in UTC unless it says otherwise; or how long ago."""
     if not text:
         return None
-    if not re.match(r"\s*\d{4}-", text):
-        return time.time() - parse_duration(text, option)
+    with contextlib.suppress(RemedyError):
+        return time.time() - parse_duration(text)
     try:
         moment = datetime.fromisoformat(re.sub(r"\s*(Z|UTC)$", "+00:00", text.strip()))
     except ValueError:
@@ -97,8 +102,8 @@ def parse_moment(text: str | None, option: str) -> float | None:
     return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
 
 
-def format_moment(moment: float) -> str:
-    return datetime.fromtimestamp(moment, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+def format_moment(moment: float | None) -> str | None:
+    return datetime.fromtimestamp(moment, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ") if moment else None
 
 
 def shown(name: Name | Target) -> str:

@@ -19,7 +19,7 @@ from .api import Api
 from .evidence import Evidence
 from .item import CREATED, PLANNED, Item
 from .preparing import drop
-from .stored import Stored, json_call, path_to
+from .stored import json_call, path_to
 
 VOLUMES, CLAIMS = "persistentvolumes", "persistentvolumeclaims"
 _FORGET_THE_OLD_CLAIM = {"spec": {"claimRef": {"uid": None, "resourceVersion": None}}}
@@ -57,16 +57,26 @@ def plan_volumes(
     rebindings = []
     for item, body in claims:
         name = body.spec["volumeName"]
-        if (volume := present[_path(name)]) and not _is_being_erased(volume):
+        if (volume := present[_path(name)]) and not (
+            is_erased_with_claim(volume) and volume["metadata"].get("deletionTimestamp")
+        ):
             reference = volume["spec"].get("claimRef") or {}
             if reference and (reference.get("namespace"), reference.get("name")) != item.name[1:]:
                 item.notes.append(f"cannot bind, since its volume {name} now belongs to another claim")
                 continue
             rebindings += [Rebinding(item, volume)] * bool(reference.get("uid"))
-            item.notes.append(f"binds to its volume {name} again, which was kept")
+            fate = (
+                "which was about to be erased, so check its data" if is_erased_with_claim(volume) else "which was kept"
+            )
+            item.notes.append(f"binds to its volume {name} again, {fate}")
             continue
         back = None if volume else asked_for.get(name) or (item_of(deleted[name]) if name in deleted else None)
-        if back and back.action == PLANNED and back.stored and (name in asked_for or not _is_erased(back.stored)):
+        if (
+            back
+            and back.action == PLANNED
+            and back.stored
+            and (name in asked_for or not is_erased_with_claim(back.stored.content))
+        ):
             items += [back] * (name not in asked_for)
             item.notes.append(f"binds to its volume {name}, which comes back too")
             continue
@@ -77,7 +87,7 @@ def plan_volumes(
         else:
             item.notes.append(f"comes back EMPTY: its volume {name} is gone, with no copy. Its disk may still exist")
     for item in asked_for.values():
-        if item.action == PLANNED and item.stored and _is_erased(item.stored):
+        if item.action == PLANNED and item.stored and is_erased_with_claim(item.stored.content):
             item.notes.append("had the policy Delete, so the disk behind it and its data are probably gone")
     return rebindings
 
@@ -107,12 +117,5 @@ def _path(volume: str) -> str:
     return path_to("v1", Name(VOLUMES, "", volume))
 
 
-def _is_erased(volume: Stored) -> bool:
-    return volume.spec.get("persistentVolumeReclaimPolicy") == "Delete"
-
-
-def _is_being_erased(volume: Object) -> bool:
-    return (
-        bool(volume["metadata"].get("deletionTimestamp"))
-        and volume["spec"].get("persistentVolumeReclaimPolicy") == "Delete"
-    )
+def is_erased_with_claim(volume: Object) -> bool:
+    return bool(volume["spec"].get("persistentVolumeReclaimPolicy") == "Delete")

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import difflib
-import shlex
+import math
 from collections.abc import Callable, Iterator, Sequence
 
-from ...module_utils._deletions.deletion import Deletion
 from ...module_utils._deletions.history import LANDMARK
-from ...module_utils._deletions.keys import NAMESPACES
-from ...module_utils._errors import RemedyError, TransientError
+from ...module_utils._errors import RemedyError
 from .._base.report import Report
-from .._base.retry import retrying
 from .._base.tables import listed, some_of
 from .api import Api
 from .creation import carry_out, note_bare_default_accounts
@@ -21,10 +18,11 @@ from .item import GONE, LEFT, REFUSED, Item
 from .keyring import Keyring
 from .manifests import write_manifests
 from .planning import plan
-from .selection import Selection, Selector
+from .selection import Selection, Selector, last_versions
 from .sources.backups import Backups, Source
 from .stored import path_to
 from .targets import Target, scope_of, shown
+from .terminating import await_end, require_safe_volumes
 
 _NAMED_IN_A_FAILURE = 5
 
@@ -41,8 +39,11 @@ def undelete(
     # Only now, so that the evidence is secured even if there is no way to the API.
     _require_same_cluster(api := connect(), evidence, inquiry.keyring)
     selection = _select(inquiry, evidence, targets)
-    if (terminating := _terminating(selection, evidence)) and not (dest or report.check_mode):
-        _await_end(api, terminating, wait_timeout, report)
+    pending = (one for one in selection.chosen.values() if one.is_pending)
+    if terminating := [last_versions(one, inquiry.keyring)[0][1] for one in pending]:
+        require_safe_volumes(api, terminating)
+    if terminating and not (dest or report.check_mode):
+        await_end(api, terminating, wait_timeout, report)
         evidence = inquiry.gather(scope_of(targets))
         selection = _select(inquiry, evidence, targets)
     report.result.update(inquiry.describe(evidence), never_deleted=_never_deleted(selection, evidence))
@@ -86,17 +87,8 @@ def _select(inquiry: Inquiry, evidence: Evidence, targets: Sequence[Target]) -> 
             yield from backups.newest
         for target in selection.unmatched:
             # One that exists was not deleted, unless it is younger than a backup.
-            created = min(
-                (
-                    revision
-                    for key, revision in evidence.live.items()
-                    if target.names_one and target.matches(evidence.keys.name_of(key.encode()))
-                ),
-                default=None,
-            )
-            yield from (
-                one for one in backups.unread if created is None or not one.backup or one.backup.revision < created
-            )
+            created = _create_revision(target, evidence) or math.inf
+            yield from (one for one in backups.unread if not one.backup or one.backup.revision < created)
         lacking = [one for one in selection.chosen.values() if lacks_exact_copy(one, evidence)]
         for deletion in (*(one for one in selection.partial if not one.is_inferred), *lacking):
             yield from backups.around(deletion.revision)
@@ -105,59 +97,35 @@ def _select(inquiry: Inquiry, evidence: Evidence, targets: Sequence[Target]) -> 
     return select()
 
 
-def _terminating(selection: Selection, evidence: Evidence) -> list[Deletion]:
-    return [one for one in selection.chosen.values() if one.is_pending and one.key in evidence.live]
-
-
-def _await_end(api: Api, terminating: Sequence[Deletion], timeout: float, report: Report) -> None:
-    """Kubernetes cannot call a deletion off, and takes no new object meanwhile."""
-    paths = {
-        path_to("v1" if one.name.resource == NAMESPACES else "apiextensions.k8s.io/v1", one.name): one.name
-        for one in terminating
-    }
-
-    def check() -> None:
-        for path, found in api.get(list(paths)).items():
-            if found and found["metadata"].get("deletionTimestamp"):
-                conditions = found.get("status", {}).get("conditions") or []
-                causes = [
-                    one["message"]
-                    for one in conditions
-                    if one["status"] == "True" and one["type"].endswith(("Remaining", "Failure"))
-                ]
-                raise TransientError(
-                    f"{shown(paths[path])} is still terminating" + "".join(f"; {cause}" for cause in causes)
-                )
-
-    try:
-        retrying(check, timeout, report.waiting)
-    except TransientError as error:
-        raise RemedyError(
-            f"{error}. Nothing can be created in it, and nothing was. Clear what holds it, and run this again. "
-            f"See: {shlex.join(['kubectl', 'describe', *map(str, paths.values())])}"
-        ) from None
+def _create_revision(target: Target, evidence: Evidence) -> int | None:
+    """Of the one object that it names, if that exists."""
+    live = evidence.live.items() if target.names_one else ()
+    return next((created for key, created in live if target.matches(evidence.keys.name_of(key.encode()))), None)
 
 
 def _never_deleted(selection: Selection, evidence: Evidence) -> list[str]:
     """The targets that exist, with no deletion on record. Any other without one is refused, as a likely slip."""
-    live = [evidence.keys.name_of(key.encode()) for key in evidence.live]
     for target in selection.unmatched:
-        if not (target.names_one and any(map(target.matches, live))):
-            known = list(dict.fromkeys(shown(one.name) for one in evidence.deletions if one.key not in evidence.live))
-            nearest = difflib.get_close_matches(str(target), known, n=1, cutoff=0.7)
+        if _create_revision(target, evidence) is None:
             sources = listed(list(evidence.since)) or "sources given"
-            raise RemedyError(
-                f"No deletion of {shown(target)} is on record in the {sources}, so nothing was done.",
-                "".join(f"The nearest is {one}." for one in nearest),
-                no_record=True,
-            )
+            cause = f"No deletion of {shown(target)} is on record in the {sources}, so nothing was done."
+            raise RemedyError(cause, _likely_slip(target, evidence), no_record=True)
     return [shown(target) for target in selection.unmatched]
 
 
+def _likely_slip(target: Target, evidence: Evidence) -> str:
+    names = list(dict.fromkeys(one.name for one in reversed(evidence.deletions) if evidence.is_missing(one)))
+    if any(map(target.matches, names)):
+        return "One is on record outside the period that since and before give."
+    alike = [shown(one) for one in names if one.name == target.name]
+    if nearest := difflib.get_close_matches(str(target), alike or list(map(shown, names)), 1, 0 if alike else 0.7):
+        return f"The nearest is {nearest[0]}."
+    return "Write the resource as `kubectl api-resources` lists it, or as * for all in a namespace."
+
+
 def _gaps(selection: Selection, evidence: Evidence) -> list[str]:
-    gaps = [
-        f"{shown(one.name)} is still terminating. More may yet go with it." for one in _terminating(selection, evidence)
-    ]
+    pending = [shown(one.name) for one in selection.chosen.values() if one.is_pending]
+    gaps = [f"STILL TERMINATING: {some_of(pending)}. Each can be created only once it has gone."] * bool(pending)
     for container in selection.partial:
         if any(revision < container.revision for revision in evidence.backups.values()):
             consequence = (

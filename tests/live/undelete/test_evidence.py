@@ -126,7 +126,7 @@ def test_without_its_key_an_object_is_refused_and_the_old_configuration_opens_it
     for cipher in ("aescbc", "aesgcm", "secretbox"):
         assert f"is encrypted with the key {cipher}:first, and no key that was found opens it" in summary(refused)
     assert f"FAILED: podtemplates/{shop}/sealed is encrypted by KMS (kms:vault)" in summary(opened)
-    assert "Brought back 3 objects, exactly as deleted." in summary(opened)
+    assert "Brought back 3 objects, in the version that was deleted." in summary(opened)
 
 
 def test_bad_input_is_refused(k8s, tmp_path):
@@ -139,6 +139,10 @@ def test_bad_input_is_refused(k8s, tmp_path):
         "names no object": {"objects": ["shop"]},
         "A * stands for a whole name": {"objects": [f"secrets/{shop}/data*"]},
         f"The nearest is secrets/{shop}/database": {"objects": [f"secrets/{shop}/databse"]},
+        "The nearest is secrets/": {"objects": ["secrets/database"]},
+        "end in a comma": {"objects": f"secrets/{shop}/database,"},
+        "outside the period": wanted | {"before": "2020-01-01"},
+        "leaves nothing to read": wanted | {"sources": ["backups"]},
         "are not brought back": {"objects": [f"events/{shop}/*"]},
         "is not a time": wanted | {"since": "2026-13-01"},
         "is not an EncryptionConfiguration": wanted | {"encryption_config": tmp_path / "notes"},

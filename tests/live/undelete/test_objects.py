@@ -62,7 +62,7 @@ def test_a_namespace_is_listed_planned_brought_back_and_then_left_alone(k8s):
 
     listing = k8s.undelete(verbosity=4).succeeded()
     assert f"namespaces/{shop}, deleted at about 20" in summary(listing)
-    assert "12 of 12 objects can come back" in summary(listing)
+    assert "13 of 13 objects can come back" in summary(listing)
     commands = commands_in(listing["Summary"]["msg"])
     (command,) = (one for one in commands if one.endswith(f"=namespaces/{shop}"))
     assert any(one.endswith(f"=configmaps/{shop}/prices") for one in commands)
@@ -76,7 +76,7 @@ def test_a_namespace_is_listed_planned_brought_back_and_then_left_alone(k8s):
         assert consequence in summary(plan)
 
     done = k8s.as_typed(f"{command} -vvvv").succeeded()
-    assert "Brought back 14 objects, exactly as deleted." in summary(done)
+    assert "Brought back 14 objects, in the version that was deleted." in summary(done)
     assert contents(k8s, shop) == before
     assert k8s.get(shop, "pvc/data-db-0")["status"]["phase"] == "Bound"
     wait_for(lambda: len(k8s.get(shop, "pods")["items"]) == 4, "the pods of the three workloads, and the bare one")
@@ -189,18 +189,27 @@ def test_a_refusal_stops_nothing_else_and_nothing_is_overwritten(k8s):
         )
 
     wait_for(is_enforced, "the policy")
+    plan = k8s.undelete([f"*/{shop}/*"], check=True).succeeded()
     run = k8s.undelete([f"*/{shop}/*"])
 
     assert (run.rc, run.changed) == (2, True)
     assert f"FAILED: secrets/{shop}/forbidden was refused (HTTP 422)" in summary(run)
     assert "denied request: not ***" in summary(run)
     assert marked.found_in(run.output + str(run.results)) == []
-    assert "has a new cluster IP" in summary(run)
+    for told in map(summary, (plan, run)):
+        assert f"gets a new cluster IP, since another Service has {addresses['clusterIP']}" in told
+        assert f"gets a new node port, since another Service has {addresses['ports'][0]['nodePort']}" in told
     assert k8s.get(shop, "service/web")["spec"]["ports"][0]["nodePort"] != addresses["ports"][0]["nodePort"]
     assert k8s.get(shop, "configmap/replaced")["data"] == {"version": "new"}
     k8s.kubectl("delete", "--filename=-", stdin=policy)
     wait_for(lambda: not is_enforced(), "the policy to end")
     assert "Brought back 1 object," in summary(k8s.undelete([f"*/{shop}/*"]).succeeded())
+
+    repeat = k8s.undelete([f"*/{shop}/*"]).succeeded()
+    written = k8s.as_typed(repeat["Summary"]["msg"][-1].partition("deleted copies: ")[2]).succeeded()
+    assert (
+        "-  version: new\n+  version: old" in k8s.as_typed(written["Summary"]["msg"][-1].removeprefix("Next: ")).output
+    )
 
 
 def test_a_claim_gets_back_a_retained_volume_and_is_told_of_one_that_is_gone(k8s):
@@ -245,7 +254,7 @@ def test_a_namespace_that_is_stuck_terminating_is_refused_until_it_has_gone(k8s)
     k8s.delete(shop, "namespace", shop, "--wait=false")
     k8s.await_gone(shop, "secret/database")
     assert f"namespaces/{shop}, deleted at about" in (listing := summary(k8s.undelete().succeeded()))
-    assert "and still terminating" in listing
+    assert f"STILL TERMINATING: namespaces/{shop}" in listing
 
     refused = k8s.undelete([f"namespaces/{shop}"], {"wait_timeout": "2s"})
     assert (refused.rc, refused.changed) == (2, False)
@@ -260,3 +269,40 @@ def test_a_namespace_that_is_stuck_terminating_is_refused_until_it_has_gone(k8s)
     waiting.succeeded()
     assert k8s.get(shop, "configmap/held")["metadata"]["finalizers"] == ["example.com/hold"]
     assert k8s.get(shop, "secret/database")["data"]
+
+
+def test_a_claim_that_is_still_terminating_has_its_data_saved_first(k8s):
+    held = {"metadata": {"finalizers": ["example.com/hold"]}}
+    shop = k8s.namespace(lambda ns: deletions.volume(ns, "Delete"), lambda ns: claim(ns, "data", ns))
+    await_bound(k8s, shop)
+    k8s.kubectl("patch", f"--namespace={shop}", "pvc/data", f"--patch={json.dumps(held)}")
+    k8s.delete(shop, "pvc/data", "--wait=false")
+    assert f"STILL TERMINATING: persistentvolumeclaims/{shop}/data" in summary(k8s.undelete().succeeded())
+
+    refused = k8s.undelete([f"pvc/{shop}/data"])
+    assert (refused.rc, refused.changed) == (2, False)
+    assert f"the data in {shop} is about to be erased" in summary(refused)
+    k8s.as_typed(refused["Summary"]["msg"][-1].partition("run this again: ")[2]).succeeded()
+    k8s.kubectl("patch", f"--namespace={shop}", "pvc/data", "--type=merge", '--patch={"metadata":{"finalizers":null}}')
+
+    assert f"binds to its volume {shop} again, which was kept" in summary(
+        k8s.undelete([f"pvc/{shop}/data"]).succeeded()
+    )
+    assert k8s.get(shop, "pvc/data")["status"]["phase"] == "Bound"
+
+
+def test_one_act_is_one_entry_whose_command_brings_back_all_of_it(k8s):
+    endpoints = [{"addresses": [{"ip": "192.0.2.1"}], "ports": [{"port": 80}]}]
+    shop = k8s.namespace(
+        *(lambda ns, name=name: config_map(ns, name) for name in "abc"),
+        lambda ns: resource("Endpoints", ns, "outside", subsets=endpoints),
+        lambda ns: pod(ns, "debug", CONTAINER),
+    )
+    k8s.delete(shop, "pod/debug")
+    assert f"if you name them: pods/{shop}/debug" in summary(k8s.undelete().succeeded())
+    k8s.delete(shop, "configmap/a", "configmap/b", "configmap/c", "endpoints/outside")
+
+    listing = k8s.undelete().succeeded()
+    (command,) = (one for one in commands_in(listing["Summary"]["msg"]) if shop in one)
+    assert "remedy_undelete_since" in command
+    assert "Brought back 5 objects" in summary(k8s.as_typed(command).succeeded())

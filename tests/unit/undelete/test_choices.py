@@ -7,8 +7,8 @@ from ansible_collections.remedy.etcd.plugins.module_utils._deletions.deletion im
 from ansible_collections.remedy.etcd.plugins.module_utils._deletions.keys import Keys
 from ansible_collections.remedy.etcd.plugins.module_utils._errors import RemedyError
 from ansible_collections.remedy.etcd.plugins.plugin_utils._undelete.evidence import Evidence
+from ansible_collections.remedy.etcd.plugins.plugin_utils._undelete.incidents import incidents
 from ansible_collections.remedy.etcd.plugins.plugin_utils._undelete.keyring import Keyring
-from ansible_collections.remedy.etcd.plugins.plugin_utils._undelete.listing import incidents
 from ansible_collections.remedy.etcd.plugins.plugin_utils._undelete.selection import Selector
 from ansible_collections.remedy.etcd.plugins.plugin_utils._undelete.targets import Period, parse_moment, parse_targets
 
@@ -89,12 +89,18 @@ def test_an_object_brings_its_namespace_and_nothing_else_in_it():
     assert list(chosen(found, "secrets/shop/a")) == ["secrets/shop/a", "namespaces/shop"]
 
 
+def test_what_was_terminating_before_its_namespace_was_deleted_on_purpose():
+    held = version("held", 19, deletionTimestamp="1970-01-01T00:01:30Z")
+    found = evidence(deleted("secrets/shop/held", 22, held), terminated(30, 20, 90))
+    assert list(chosen(found, "ns/shop")) == ["namespaces/shop"]
+
+
 def test_the_command_for_a_burst_leaves_out_other_deletions_and_no_name_is_a_template():
-    times = {"old": 1000, "a": 2000, "b": 2030, "{{ evil }}": 3000}
+    times = {"old": 1000, **dict.fromkeys("abcd", 2000), "e": 2030, "{{ evil }}": 3000}
     found = evidence(
         *(deleted(f"roles/shop/{name}", at, at=at) for name, at in times.items()), deleted("pods/shop/p", 9)
     )
-    assert [(str(one.target), one.period) for one in incidents(found, Keyring([]))] == [
+    assert [(*map(str, one.targets), one.period) for one in incidents(found, Keyring([]))] == [
         ("roles/shop/old", Period()),
         ("roles/shop/*", Period(2000, 2031)),
         ("roles/shop/*", Period(3000)),

@@ -23,5 +23,5 @@
       ansible.builtin.assert:
         that:
           - listed is not changed
-          - "'serviceaccounts/default/listed' in listed.deletions | map(attribute='object')"
+          - "'serviceaccounts/default/listed' in listed.deletions | map(attribute='objects') | flatten"
           - refused is failed and 'yesterday' in refused.msg
