@@ -34,7 +34,7 @@ def _left_out(run: ClusterRun, result: Result) -> list[str]:
     kinds = {
         "more": "{} (raise remedy_top)",
         "outside_period": "{} outside the period",
-        "routine": "{} of routine (controllers' pods, events, leases and the like)",
+        "routine": "{} of controllers' pods, events, leases and the like",
     }
     parts = [text.format(count(result[name], "deletion")) for name, text in kinds.items() if result[name]]
     parts += [f"{count(result['exist_again'], 'deleted object')} whose name is in use again"] * bool(
