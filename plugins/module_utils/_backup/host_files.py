@@ -99,4 +99,4 @@ def _apiserver_files(etcd_servers: list[str]) -> Iterator[tuple[str, str]]:
     for process in find_processes("kube-apiserver"):
         if process.is_trusted() and process.flag("etcd-servers") in etcd_servers:
             for name in filter(None, map(process.flag, APISERVER_FILE_FLAGS)):
-                yield name, f"/proc/{process.pid}/{'root' if os.path.isabs(name) else 'cwd/'}{name}"
+                yield name, process.reach(name)

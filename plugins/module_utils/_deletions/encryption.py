@@ -20,5 +20,5 @@ def configurations(data_dir: str | None) -> list[str]:
         paths.append(os.path.normpath(os.path.join(data_dir, _BESIDE_THE_DATA)))
     for process in find_processes("kube-apiserver"):
         if process.is_trusted() and (path := process.flag("encryption-provider-config")):
-            paths.append(f"/proc/{process.pid}/{'root' if os.path.isabs(path) else 'cwd/'}{path}")
+            paths.append(process.reach(path))
     return list(dict.fromkeys(filter(None, map(read_text, paths))))

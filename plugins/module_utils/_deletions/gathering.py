@@ -8,9 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Any, BinaryIO
 
 from .._errors import RemedyError
-from .._etcd.bbolt import Database
-from .._etcd.snapshot_file import revision_of
 from .._quantities import MIB, format_size
+from .._recovery.database import EtcdDatabase
 from .._wire import repeatable
 from .deletion import HISTORY, LOG, Deletion, merged
 from .history import History, Rows
@@ -63,7 +62,7 @@ def gather(snapshot: contextlib.AbstractContextManager[BinaryIO], request: Reque
         log = None
         if own and LOG in request.sources:
             log = stack.enter_context(contextlib.closing(Log(own.wal_dir, own.cluster_id, own.id)))
-        database = Database(stack.enter_context(snapshot))
+        database = EtcdDatabase(stack.enter_context(snapshot))
         if log:
             log.hold()
         history = History(Rows.of(database), keys, scope.covers if scope else _any if request.lists_all else None)
@@ -71,11 +70,9 @@ def gather(snapshot: contextlib.AbstractContextManager[BinaryIO], request: Reque
         reply: dict[str, Any] = {"warnings": [], "secured_in": None, "bad_log": None}
         replayed = Replayed([], 0, 0)
         if own and log:
-            entry = int.from_bytes(database.get(b"meta", b"consistent_index") or b"", "big")
+            now = Moment(database.applied().entry, database.revision())
             try:
-                replayed = replay(
-                    log, keys, Moment(entry, revision_of(database)), own.is_source, min(own.applied, entry)
-                )
+                replayed = replay(log, keys, now, own.is_source, min(own.applied, now.entry))
             except BadLogError as error:
                 reply["bad_log"] = str(error)
         found = merged([*found, *_beyond(found, replayed.deletions)])

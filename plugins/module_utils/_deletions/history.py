@@ -7,14 +7,12 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from .._etcd.bbolt import BadDatabaseError, Database, Row
-from .._keyspace.values import key_of, value_of
+from .._keyspace.values import REVISION_SIZE, key_of, value_of
 from .._protobuf import NUMBER, occurrences
 from .deletion import EXACT, HISTORY, Deletion, Version
 from .keys import CONTAINERS, FLEETING, NAMESPACES, Keys, Name
 from .values import is_terminating, may_be_held, renewed_at
 
-# A row's key is its revision. One more byte marks a deletion.
-REVISION_SIZE = 17
 _CREATE_REVISION = 2
 # Its uid tells one Kubernetes cluster from another.
 LANDMARK = Name(NAMESPACES, "", "kube-system")

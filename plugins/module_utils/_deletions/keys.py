@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -42,8 +43,7 @@ class Name(NamedTuple):
 
 class Keys:
     def __init__(self, prefixes: Sequence[str]) -> None:
-        self._prefixes = list(prefixes)
-        self._groups: dict[bytes, Group] = {}
+        self._group_of = functools.lru_cache(_MAX_FOLDERS)(functools.partial(group_of, prefixes=list(prefixes)))
 
     def resource_of(self, key: bytes) -> str:
         """Empty for a key that is not Kubernetes'."""
@@ -55,12 +55,7 @@ class Keys:
         return Name(group.resource, group.namespace or "", key.rpartition(b"/")[2].decode(errors="replace"))
 
     def _group(self, key: bytes) -> Group:
-        folder = key.rpartition(b"/")[0]
-        if (group := self._groups.get(folder)) is None:
-            if len(self._groups) >= _MAX_FOLDERS:
-                self._groups.clear()
-            group = self._groups[folder] = group_of(folder, self._prefixes)
-        return group
+        return self._group_of(key.rpartition(b"/")[0])
 
 
 class Scope(NamedTuple):

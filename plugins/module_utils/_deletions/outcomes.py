@@ -83,9 +83,8 @@ class Key(NamedTuple):
 
 
 class Outcomes:
-    def __init__(self, keys: Keys, revisions: Revisions, from_empty: bool) -> None:
-        """`from_empty`: the log goes back to an empty database."""
-        self.writes, self.revisions = Writes(), revisions
+    def __init__(self, keys: Keys, newest: int, from_empty: bool) -> None:
+        self.writes, self.revisions = Writes(), Revisions(newest, from_empty)
         self.states: dict[bytes, Key] = {}
         self.removals: dict[int, Removal] = {}
         # The writes of Leases, which tell the time.

@@ -13,7 +13,6 @@ from .keys import CONTAINERS, Keys
 from .log import BadLogError, Log
 from .outcomes import NOWHERE, Outcomes, Verdict
 from .requests import parse
-from .revisions import Revisions
 from .values import is_terminating, renewed_at
 
 # A Lease that has no holder has no time, so a few are tried.
@@ -48,8 +47,7 @@ def replay(log: Log, keys: Keys, until: Moment, is_own: bool, applied: int) -> R
         if request := parse(entry.request):
             if outcomes is None:
                 # A restore's log begins at 1 too, and has a snapshot before its first request.
-                from_empty = is_whole and not log.snapshot
-                outcomes = Outcomes(keys, Revisions(until.revision, 1 if from_empty else None), from_empty)
+                outcomes = Outcomes(keys, until.revision, from_empty=is_whole and not log.snapshot)
                 stretches.append(outcomes)
             outcomes.take(request, entry.place, entry.size)
     if max(last, log.snapshot) < applied:

@@ -21,11 +21,11 @@ class Mark(NamedTuple):
 
 
 class Revisions:
-    def __init__(self, newest: int, first: int | None) -> None:
-        """`newest` is the cluster's revision now, and `first` the one before the log's first entry, if known."""
+    def __init__(self, newest: int, from_empty: bool) -> None:
+        """`newest` is the cluster's revision now. `from_empty`: the log goes back to an empty database."""
         self.newest = newest
         # Bounds on the revision before the first entry.
-        self.start_low, self.start_high = first or 1, first or newest
+        self.start_low, self.start_high = 1, 1 if from_empty else newest
         self._low, self._high = self.start_low, self.start_high
         self._sure = self._possible = self._resets = 0
 

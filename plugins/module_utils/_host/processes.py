@@ -36,6 +36,10 @@ class Process:
                 value = text if equals else following
         return value
 
+    def reach(self, path: str) -> str:
+        """A path from here to a file that the process names, also inside a container."""
+        return f"/proc/{self.pid}/{'root' if os.path.isabs(path) else 'cwd/'}{path}"
+
     def environment(self) -> dict[str, str]:
         pairs = (entry.partition("=") for entry in read_text(f"/proc/{self.pid}/environ").split("\0"))
         return {name: value for name, equals, value in pairs if equals}

@@ -8,7 +8,7 @@ from collections import Counter
 
 from .._etcd.bbolt import BadDatabaseError, Database
 from .names import Group, group_of
-from .values import key_of
+from .values import REVISION_SIZE, key_of
 
 OTHER = Group("(other)")
 
@@ -16,8 +16,6 @@ OTHER = Group("(other)")
 _SHARDS = 256
 # These bound the memory for keys that share no prefix.
 _MAX_GROUPS = _MAX_FOLDERS = 100_000
-# A row's key is its revision. One more byte marks a deletion.
-_REVISION_SIZE = 17
 
 
 class Index:
@@ -84,7 +82,7 @@ class Index:
             rows.append(row)
             add_offset(offset)
             add_size(size)
-            add_live_size(size if len(revision) == _REVISION_SIZE else 0)
+            add_live_size(size if len(revision) == REVISION_SIZE else 0)
             row += 1
 
     def _group_rows(self, group: Group) -> array[int]:

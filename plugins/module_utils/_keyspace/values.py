@@ -10,6 +10,8 @@ from .names import printable
 
 ENCRYPTED = b"k8s:enc:"
 PROTOBUF = b"k8s\0"
+# A row's key is its revision. One more byte marks a deletion.
+REVISION_SIZE = 17
 # Protobuf field numbers.
 _RECORD_VALUE = 5
 _OBJECT, _METADATA, _MANAGED_FIELDS = 2, 1, 17

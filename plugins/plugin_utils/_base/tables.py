@@ -22,6 +22,10 @@ def duration_cell(seconds: float | None) -> str | None:
     return format_duration(seconds) if seconds else None
 
 
+def counted(number: float, noun: str) -> str:
+    return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"
+
+
 def some_of(names: Sequence[str], most: int = 10) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 

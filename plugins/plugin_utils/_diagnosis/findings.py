@@ -81,10 +81,6 @@ def quote(events: Sequence[Event], limit_seconds: float | None = None) -> list[E
     ]
 
 
-def counted(number: float, noun: str) -> str:
-    return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"
-
-
 def remedy(*steps: Step) -> str:
     """Advice holds no quotes, which some shells read even in a comment."""
     return "\n".join(f"# {advice}\n{command}".strip() for advice, command in steps)

@@ -10,11 +10,11 @@ from typing import Any
 
 from ...module_utils._keyspace.census import Keyspace
 from .._base.commands import Commands
-from .._base.tables import listed
+from .._base.tables import counted, listed
 from . import errors
 from .case import Case
 from .collectors.reader import FORMAT
-from .findings import CRITICAL, INFO, WARNING, Finding, counted
+from .findings import CRITICAL, INFO, WARNING, Finding
 from .observations import Observations, Place, Reading, Source
 from .parsers.stamps import format_time
 from .parsers.text import printable

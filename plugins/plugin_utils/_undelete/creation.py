@@ -7,7 +7,7 @@ import json
 import shlex
 from collections.abc import Sequence
 
-from ...module_utils._deletions.keys import DEFINITIONS, NAMESPACES
+from ...module_utils._deletions.keys import CONTAINERS
 from .._base.report import Report
 from .._base.tables import listed
 from .api import Api, Reply
@@ -15,7 +15,7 @@ from .item import CREATED, EXISTS, REFUSED, Item
 from .owners import absent_owners, present_owners
 from .planning import UNFINISHED, Plan, needs_finishing
 from .preparing import appliers_of, settings_of_account
-from .rebuilt import DEFAULT_ACCOUNT
+from .rebuilt import is_default_account
 from .stored import Stored, json_call
 from .volumes import await_bindings
 
@@ -45,11 +45,7 @@ def _create(api: Api, items: Sequence[Item], everything: Sequence[Item], report:
         # Owners are added last. An owner that came first would make new Secrets and claims in place of the old ones.
         if item.stored and needs_finishing(item.stored):
             body.metadata["labels"] = {**(body.metadata.get("labels") or {}), UNFINISHED: "true"}
-    containers = [
-        one.name
-        for one in everything
-        if one.name.resource in (NAMESPACES, DEFINITIONS) and one.action in (CREATED, EXISTS)
-    ]
+    containers = [one.name for one in everything if one.name.resource in CONTAINERS and one.action in (CREATED, EXISTS)]
     is_new = any(container.contains(item.name) for container in containers for item in items)
 
     def is_early(reply: Reply) -> bool:
@@ -68,7 +64,7 @@ def _create(api: Api, items: Sequence[Item], everything: Sequence[Item], report:
         else:
             item.settle(REFUSED, reply.reason_for(body))
     for item, body in bodies:
-        if item.action == EXISTS and (item.name.resource, item.name.name) == DEFAULT_ACCOUNT:
+        if item.action == EXISTS and is_default_account(item.name):
             _complete_default_account(api, item, body, everything)
 
 
@@ -83,9 +79,7 @@ def _complete_default_account(api: Api, item: Item, body: Stored, everything: Se
 def note_bare_default_accounts(api: Api, items: Sequence[Item]) -> None:
     """One that was there before this run is left alone."""
     accounts = [
-        (one, one.stored)
-        for one in items
-        if one.action == EXISTS and one.stored and (one.name.resource, one.name.name) == DEFAULT_ACCOUNT
+        (one, one.stored) for one in items if one.action == EXISTS and one.stored and is_default_account(one.name)
     ]
     found = api.get([stored.path for _item, stored in accounts])
     for item, stored in accounts:

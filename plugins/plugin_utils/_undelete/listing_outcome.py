@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from .._base.tables import some_of, table
+from .._base.tables import counted, some_of, table
 from .._model.outcome import ClusterRun, Outcome, Result
 from .listing import GONE, NO_KEY, STATES
-from .wording import MOST_ROWS, VERSIONS, command, count
+from .wording import MOST_ROWS, VERSIONS, command
 
 
 def listed(run: ClusterRun, result: Result) -> Outcome:
@@ -21,7 +21,7 @@ def listed(run: ClusterRun, result: Result) -> Outcome:
     done = [""] * bool(lines) + _left_out(run, result)
     if lines:
         total, newest = len(result["deletions"]) + result["more"], _title(result["deletions"][0])
-        verdict = f"{count(total, 'deletion')} on record. The newest is {newest}."
+        verdict = f"{counted(total, 'deletion')} on record. The newest is {newest}."
         return Outcome(verdict, lines, done, steps[:1], needs_attention=True)
     if result["outside_period"]:
         return Outcome("No deletion is on record in that period.", [], done, [f"For all: {command(run)}"], True)
@@ -36,15 +36,15 @@ def _left_out(run: ClusterRun, result: Result) -> list[str]:
         "outside_period": "{} outside the period",
         "routine": "{} of controllers' pods, events, leases and the like",
     }
-    parts = [text.format(count(result[name], "deletion")) for name, text in kinds.items() if result[name]]
-    parts += [f"{count(result['exist_again'], 'deleted object')} whose name is in use again"] * bool(
+    parts = [text.format(counted(result[name], "deletion")) for name, text in kinds.items() if result[name]]
+    parts += [f"{counted(result['exist_again'], 'deleted object')} whose name is in use again"] * bool(
         result["exist_again"]
     )
     lines = [f"Not listed: {'; '.join(parts)}."] * bool(parts)
     if pods := result["bare_pods"]:
         lines.append(f"Pods without a controller come back if you name them: {some_of(pods, 3)}.")
     if unread := result["backups_unread"]:
-        lines.append(f"Not read: {count(unread, 'more backup')}. Naming an object searches them too.")
+        lines.append(f"Not read: {counted(unread, 'more backup')}. Naming an object searches them too.")
     return lines
 
 
@@ -60,7 +60,7 @@ def _headline(deletion: Result) -> str:
     at, can = deletion["deleted_at"], _can_come_back(deletion)
     missing = can + sum(group[NO_KEY] + group[GONE] for group in deletion["groups"])
     when = "at an unknown time" if not at else f"after {at}" if deletion["only_in_backup"] else f"at about {at}"
-    return f"{_title(deletion)}, deleted {when}: {can:,} of {count(missing, 'object')} can come back"
+    return f"{_title(deletion)}, deleted {when}: {can:,} of {counted(missing, 'object')} can come back"
 
 
 def _details(deletion: Result) -> list[str]:

@@ -9,12 +9,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ...module_utils._deletions.deletion import BACKUPS, EXACT, HISTORY, LOG
-from .._base.tables import some_of, table
+from .._base.tables import counted, some_of, table
 from .._model.outcome import APPLY_THE_PLAN, DONE, ClusterRun, Outcome, Result
 from .item import CREATED, EXISTS, GONE, LEFT, PLANNED, REFUSED, WRITTEN
 from .listing_outcome import listed
 from .planning import is_left_to_controller
-from .wording import MOST_ROWS, VERSIONS, command, count
+from .wording import MOST_ROWS, VERSIONS, command
 
 _MOST_NAMES = 200
 _WORKLOADS = ("deployments", "statefulsets", "daemonsets", "pods")
@@ -62,7 +62,7 @@ def _undeleted(run: ClusterRun, result: Result) -> Outcome:
 
 
 def _verdict(run: ClusterRun, result: Result, back: Sequence[Result]) -> str:
-    objects, inexact = count(len(back), "object"), sum(one["version"] != EXACT for one in back)
+    objects, inexact = counted(len(back), "object"), sum(one["version"] != EXACT for one in back)
     versions = f"{inexact:,} of them not shown to be the last version" if inexact else "in the version that was deleted"
     if dest := run.variables.get("undelete_dest"):
         wrote, folder = "Would write" if run.check_mode else "Wrote", os.path.abspath(os.path.expanduser(dest))

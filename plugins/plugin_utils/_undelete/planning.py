@@ -14,7 +14,7 @@ from .item import EXISTS, GONE, LEFT, PLANNED, REFUSED, Item
 from .keyring import Keyring
 from .owners import absent_owners, present_owners
 from .preparing import appliers_of, prepared, settings_of_account
-from .rebuilt import DEFAULT_ACCOUNT, is_rebuilt
+from .rebuilt import is_default_account, is_rebuilt
 from .selection import Selection, last_versions
 from .services import give_up_taken_addresses
 from .stored import Stored, UnreadableError, path_to
@@ -104,10 +104,10 @@ def _leave_to_controllers(candidates: list[Item], items: list[Item]) -> None:
         if one.name.resource == "services" and one.stored and one.stored.spec.get("selector")
     }
     for item in candidates:
-        stored, (resource, _namespace, name) = item.stored, item.name
+        stored, resource = item.stored, item.name.resource
         owners = stored.owners if stored else []
         is_controlled = item.deletion.is_controlled or any(one.get("controller") for one in owners)
-        is_bare_account = (resource, name) == DEFAULT_ACCOUNT and stored and not settings_of_account(stored)
+        is_bare_account = is_default_account(item.name) and stored and not settings_of_account(stored)
         if (
             is_rebuilt(item.deletion, is_controlled)
             or is_bare_account

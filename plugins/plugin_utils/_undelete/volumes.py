@@ -19,7 +19,7 @@ from .api import Api
 from .evidence import Evidence
 from .item import CREATED, PLANNED, Item
 from .preparing import drop
-from .stored import json_call, path_to
+from .stored import Stored, json_call, path_to
 
 VOLUMES, CLAIMS = "persistentvolumes", "persistentvolumeclaims"
 _FORGET_THE_OLD_CLAIM = {"spec": {"claimRef": {"uid": None, "resourceVersion": None}}}
@@ -57,39 +57,42 @@ def plan_volumes(
     rebindings = []
     for item, body in claims:
         name = body.spec["volumeName"]
-        if (volume := present[_path(name)]) and not (
-            is_erased_with_claim(volume) and volume["metadata"].get("deletionTimestamp")
-        ):
-            reference = volume["spec"].get("claimRef") or {}
-            if reference and (reference.get("namespace"), reference.get("name")) != item.name[1:]:
-                item.notes.append(f"cannot bind, since its volume {name} now belongs to another claim")
-                continue
-            rebindings += [Rebinding(item, volume)] * bool(reference.get("uid"))
-            fate = (
-                "which was about to be erased, so check its data" if is_erased_with_claim(volume) else "which was kept"
-            )
-            item.notes.append(f"binds to its volume {name} again, {fate}")
+        volume = present[_path(name)]
+        if volume and not (is_erased_with_claim(volume) and volume["metadata"].get("deletionTimestamp")):
+            rebindings += _with_kept_volume(item, volume)
             continue
         back = None if volume else asked_for.get(name) or (item_of(deleted[name]) if name in deleted else None)
-        if (
-            back
-            and back.action == PLANNED
-            and back.stored
-            and (name in asked_for or not is_erased_with_claim(back.stored.content))
-        ):
+        copy = back.stored if back else None
+        if back and copy and back.action == PLANNED and (name in asked_for or not is_erased_with_claim(copy.content)):
             items += [back] * (name not in asked_for)
             item.notes.append(f"binds to its volume {name}, which comes back too")
-            continue
-        drop(body.spec, "volumeName")
-        drop(body.metadata.get("annotations"), "volume.kubernetes.io/selected-node")
-        if volume or (back and back.stored):
-            item.notes.append(f"comes back EMPTY: its volume {name} had the policy Delete, so that data is gone")
         else:
-            item.notes.append(f"comes back EMPTY: its volume {name} is gone, with no copy. Its disk may still exist")
+            _without_volume(item, body, was_erased=bool(volume or copy))
     for item in asked_for.values():
         if item.action == PLANNED and item.stored and is_erased_with_claim(item.stored.content):
             item.notes.append("had the policy Delete, so the disk behind it and its data are probably gone")
     return rebindings
+
+
+def _with_kept_volume(claim: Item, volume: Object) -> list[Rebinding]:
+    name, reference = volume["metadata"]["name"], volume["spec"].get("claimRef") or {}
+    if reference and (reference.get("namespace"), reference.get("name")) != claim.name[1:]:
+        claim.notes.append(f"cannot bind, since its volume {name} now belongs to another claim")
+        return []
+    fate = "which was about to be erased, so check its data" if is_erased_with_claim(volume) else "which was kept"
+    claim.notes.append(f"binds to its volume {name} again, {fate}")
+    return [Rebinding(claim, volume)] if reference.get("uid") else []
+
+
+def _without_volume(claim: Item, body: Stored, was_erased: bool) -> None:
+    name = body.spec.pop("volumeName")
+    drop(body.metadata.get("annotations"), "volume.kubernetes.io/selected-node")
+    fate = (
+        "had the policy Delete, so that data is gone"
+        if was_erased
+        else "is gone, with no copy. Its disk may still exist"
+    )
+    claim.notes.append(f"comes back EMPTY: its volume {name} {fate}")
 
 
 def await_bindings(api: Api, items: Sequence[Item], report: Report) -> None:

@@ -15,7 +15,3 @@ def command(run: ClusterRun, **variables: object) -> str:
     given = variables | {name: run.variables[name] for name in _CARRIED if run.variables.get(name)}
     texts = {name: ",".join(one) if isinstance(one, list) else one for name, one in given.items() if one}
     return run.commands.playbook("undelete", **texts)
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

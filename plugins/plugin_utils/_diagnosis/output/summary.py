@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from ....module_utils._quantities import format_duration
-from ..findings import INFO, Evidence, counted
+from ..._base.tables import counted
+from ..findings import INFO, Evidence
 from ..parsers.text import printable
 from ..report import Report
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from ....module_utils._quantities import format_duration
+from ..._base.tables import counted
 from ..case import Case
 from ..elections import busiest
-from ..findings import WARNING, Evidence, Finding, counted, evidence, quote, remedy
+from ..findings import WARNING, Evidence, Finding, evidence, quote, remedy
 from ..parsers import metrics
 from ..parsers.signatures import Signature
 from .rule import API_SYMPTOMS, rule

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ..._base.tables import listed
+from ..._base.tables import counted, listed
 from ..._leases import k3s
 from ..case import PLANNED, Case
-from ..findings import CRITICAL, INFO, WARNING, Finding, counted, quote, remedy
+from ..findings import CRITICAL, INFO, WARNING, Finding, quote, remedy
 from ..parsers.signatures import ERROR, JOURNAL, KLOG, MSG, Signature
 from .rule import rule
 

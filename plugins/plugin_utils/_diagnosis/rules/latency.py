@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ....module_utils._quantities import format_duration
-from ..._base.tables import listed
+from ..._base.tables import counted, listed
 from ..case import PLANNED, Case
-from ..findings import CRITICAL, INFO, WARNING, Evidence, Finding, counted, evidence, quote, remedy
+from ..findings import CRITICAL, INFO, WARNING, Evidence, Finding, evidence, quote, remedy
 from ..observations import Measure
 from ..parsers import metrics
 from ..parsers.signatures import ID, MSG, PEER, TOOK, Signature

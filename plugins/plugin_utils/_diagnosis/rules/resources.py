@@ -5,9 +5,9 @@ from __future__ import annotations
 import shlex
 
 from ....module_utils._quantities import MIB, format_size
-from ..._base.tables import listed
+from ..._base.tables import counted, listed
 from ..case import Case
-from ..findings import CRITICAL, INFO, WARNING, Finding, counted, evidence, quote, remedy
+from ..findings import CRITICAL, INFO, WARNING, Finding, evidence, quote, remedy
 from ..observations import Event, Place
 from ..parsers import metrics
 from ..parsers.signatures import BY_ETCD, ERROR, ETCD_UNIT, JOURNAL, KLOG, MSG, STACK, UNIT, Signature

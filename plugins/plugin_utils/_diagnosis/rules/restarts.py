@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 
+from ..._base.tables import counted
 from ..case import Case
-from ..findings import INFO, WARNING, Finding, counted, quote, remedy
+from ..findings import INFO, WARNING, Finding, quote, remedy
 from ..observations import Event
 from ..parsers.signatures import UNIT, Signature
 from .failures import subject

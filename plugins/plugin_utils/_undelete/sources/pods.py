@@ -9,11 +9,11 @@ from typing import Any
 
 from ....module_utils._deletions.deletion import HISTORY, merged
 from ....module_utils._deletions.gathering import MAX_VALUES
-from ....module_utils._deletions.history import REVISION_SIZE, History, Landmark, Rows
+from ....module_utils._deletions.history import History, Landmark, Rows
 from ....module_utils._deletions.keys import FLEETING, Keys
 from ....module_utils._errors import CompactedError, RemedyError
 from ....module_utils._etcd.bbolt import Row
-from ....module_utils._keyspace.values import value_of
+from ....module_utils._keyspace.values import REVISION_SIZE, value_of
 from ....module_utils._protobuf import encode
 from ....module_utils._quantities import format_size
 from ..._base.report import Report
