@@ -129,6 +129,25 @@ def test_without_its_key_an_object_is_refused_and_the_old_configuration_opens_it
     assert "Brought back 3 objects, in the version that was deleted." in summary(opened)
 
 
+def test_a_key_that_has_been_replaced_is_taken_from_a_backup(k8s, tmp_path):
+    shop, original = k8s.namespace(*ONE_OF_EACH_CIPHER), k8s.keys.read_text()
+    recipient, given = new_identity(tmp_path / "identity"), {"backup_dest": tmp_path / "backups"}
+    backup = {**k8s.cluster.connection, "dest": given["backup_dest"], "recipients": [recipient], "rehearse": False}
+    assert not Ansible(path=[k8s.cluster.bin]).task("backup", backup).failed
+    k8s.delete(shop, *NAMES)
+    expire_history(k8s.etcd)
+    k8s.keys.write_text(json.dumps(encryption_config()))
+    try:
+        without = k8s.undelete([f"*/{shop}/*"])
+        run = k8s.undelete([f"*/{shop}/*"], given | {"restore_identity": tmp_path / "identity"}).succeeded()
+    finally:
+        k8s.keys.write_text(original)
+
+    assert (without.rc, without.changed) == (2, False)
+    assert sources(run) == {("created", "exact", "log")}
+    assert base64.b64decode(k8s.get(shop, "secret/database")["data"]["value"]) == b"old"
+
+
 def test_bad_input_is_refused(k8s, tmp_path):
     shop = k8s.namespace(lambda ns: secret(ns, "database", "x"))
     k8s.delete(shop, "secret/database")
