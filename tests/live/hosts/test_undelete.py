@@ -155,12 +155,15 @@ def test_a_members_damaged_log_is_passed_over_for_anothers(lab):
     lab.kubectl("delete", "configmap", "passed-over")
     expire_history(lab)
     host = lab.hosts[0]
-    # Secured evidence makes this host the first choice. etcd takes the file for its own only at a start.
+    # Secured evidence makes this host the first choice.
+    on_each(lab.hosts, lambda one: one.run(f"rm -rf {DATA_DIR}/remedy-undelete"))
     lab.ansible.playbook("remedy.etcd.undelete", args=["--limit", host.name]).succeeded()
-    host.write(stray := f"{DATA_DIR}/member/wal/00000000000000ff-00000000000000ff.wal", "not a log")
+    newest = host.run(f"ls {DATA_DIR}/member/wal/*.wal").stdout.split()[-1]
+    # It swaps bytes of the ids at its start, and a second time gives them back. etcd reads them only when it starts.
+    host.run(swap := f"dd if={newest} of={newest} bs=32 skip=1 seek=1 count=1 conv=swab,notrunc")
     try:
         run = lab.ansible.playbook("remedy.etcd.undelete", {"remedy_undelete": "cm/default/passed-over"}).succeeded()
     finally:
-        host.run(f"rm {stray}")
+        host.run(swap)
     assert f"the log on {host.name} was passed over" in summary(run)
     assert lab.kubectl("delete", "configmap", "passed-over")
