@@ -20,11 +20,13 @@ def places(looks: Mapping[str, Look], names: Mapping[str, str]) -> dict[str, dic
     for hosts, coordinator in zip(groups, coordinators, strict=True):
         order = sorted((host for host in hosts if member_id(looks[host])), key=lambda host: _leads(looks[host]))
         title = looks[coordinator].get("title")
+        # Not the coordinator, or the cluster and its reports would change their name when that host is down.
+        first = min(hosts, key=list(looks).index)
         # Every kubeadm cluster's context has the same name.
-        title = f"{title} on {coordinator}" if title and titles[title] > 1 else title
+        title = f"{title} on {first}" if title and titles[title] > 1 else title
         for host in hosts:
             result[host] = {
-                "cluster": names.get(coordinator) or title or coordinator,
+                "cluster": names.get(coordinator) or title or first,
                 "hosts": hosts,
                 "coordinates": host == coordinator,
                 "coordinator": coordinator,

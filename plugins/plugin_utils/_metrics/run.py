@@ -30,8 +30,8 @@ def write_metrics(playbook: str, run: ClusterRun, outcome: Outcome, succeeded: b
         measured[series("history_lost")] = float(backups[0]["history_lost"])
     if outcome.severities is not None:
         measured |= {series("findings", severity=one): outcome.severities.count(one) for one in _SEVERITIES}
-    # A cluster that is named after its coordinator would change its name when that host is down.
-    name = run.variables.get("cluster") or (min(run.looks) if run.name == run.coordinator else run.name)
+    # The label must not change with the order of the inventory.
+    name = run.variables.get("cluster") or (min(run.looks) if run.name in run.looks else run.name)
     textfile.update(folder, name, measured)
 
 

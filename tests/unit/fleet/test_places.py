@@ -84,6 +84,7 @@ def test_hosts_of_a_cluster_that_is_down_are_grouped_by_their_configuration():
     }
     assert clusters(located) == [("gone", "first", "second"), ("other",)]
     assert places(located, {})["gone"]["coordinator"] == "first"
+    assert places(located, {})["first"]["cluster"] == "gone", "a host that is down does not rename its cluster"
     assert clusters({"a": down(1), "clone": down(1), "b": down(2)}) == [("a",), ("b",), ("clone",)]
 
 
