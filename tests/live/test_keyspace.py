@@ -187,6 +187,7 @@ def test_the_playbook_reads_a_cluster_and_files(tmp_path):
     assert_says(live["Summary"], "configmaps in ci take 976", "kubectl get configmaps -n ci", "/{{ 6 * 7 }}/")
     page = (live.folder / "etcd-reports/keyspace-a.html").read_text()
     assert all(words in page for words in ("configmaps in ci take 976", "/{{ 6 * 7 }}/&lt;b&gt;key"))
+    assert all(words in page for words in ("unused or overhead", "<pre>kubectl get configmaps -n ci", "read at 20"))
     assert json.loads((live.folder / "etcd-reports/keyspace-a.json").read_text())["version"] == 1
     assert_says(live["Summary"], "Report: ")
 

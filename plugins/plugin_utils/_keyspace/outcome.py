@@ -6,9 +6,9 @@ from typing import cast
 
 from ...module_utils._keyspace.census import Keyspace, KeyUsage, Writers
 from ...module_utils._quantities import format_size
-from .._base.tables import counted, table
+from .._base.tables import table
 from .._model.outcome import DONE, ClusterRun, Outcome, Variables
-from .wording import total_bytes, what_fills
+from .wording import breakdown, what_fills
 
 
 def sources(variables: Variables) -> list[str | None]:
@@ -38,8 +38,6 @@ def outcome(run: ClusterRun) -> Outcome:
 
 
 def _tables(keyspace: Keyspace, top: int) -> list[str]:
-    live, history = format_size(keyspace["live_bytes"]), format_size(keyspace["history_bytes"])
-    rest = format_size(keyspace["db_size"] - total_bytes(keyspace))
     groups = [
         [
             group["resource"],
@@ -56,13 +54,7 @@ def _tables(keyspace: Keyspace, top: int) -> list[str]:
         _keys_table("LARGEST", keyspace["largest"]),
         _keys_table("BUSIEST", keyspace["busiest"]),
     ]
-    return [
-        (
-            f"Of {format_size(keyspace['db_size'])}, {live} is live ({counted(keyspace['keys'], 'key')}), {history} is"
-            f" history, and {rest} is unused or overhead."
-        ),
-        *(line for section in sections if len(section) > 1 for line in ["", *section]),
-    ]
+    return [breakdown(keyspace), *(line for section in sections if len(section) > 1 for line in ["", *section])]
 
 
 def _keys_table(title: str, keys: list[KeyUsage]) -> list[str]:

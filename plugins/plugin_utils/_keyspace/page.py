@@ -3,22 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, cast
 
 from ...module_utils._keyspace.census import Keyspace
 from .._base import reports
-from .wording import total_bytes, what_fills
+from .wording import breakdown, total_bytes, what_fills
 
 FORMAT, VERSION = "remedy.etcd/keyspace", 1
 
 
 def write_report(result: Mapping[str, Any], paths: list[str], keep: int, top: int) -> list[str]:
-    report = {"format": FORMAT, "version": VERSION, "member": None, "snapshot": None, **result}
+    now = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+    report = {"format": FORMAT, "version": VERSION, "time": now, "member": None, "snapshot": None, **result}
 
     def page() -> str:
-        values = {"report": report, "headline": what_fills(cast(Keyspace, report)), "keyspace": bars(report)[:top]}
-        return reports.render(Path(__file__).with_name("page.html.j2"), {}, **values)
+        keyspace = cast(Keyspace, report)
+        return reports.render(
+            Path(__file__).with_name("page.html.j2"),
+            {},
+            report=report,
+            headline=what_fills(keyspace),
+            breakdown=breakdown(keyspace),
+            keyspace=bars(report)[:top],
+        )
 
     return reports.write(report, page, paths, keep)
 

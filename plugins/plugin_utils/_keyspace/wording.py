@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ...module_utils._keyspace.census import GroupUsage, Keyspace, Usage
 from ...module_utils._quantities import format_size
+from .._base.tables import counted
 
 
 def total_bytes(usage: Usage) -> int:
@@ -20,6 +21,15 @@ def what_fills(keyspace: Keyspace) -> str:
     mostly = ", mostly old revisions" if group["history_bytes"] > group["live_bytes"] else ""
     writer = f", written by {group['writers'][0]}" if group["writers"] else ""
     return f"{_subject(group)} take {format_size(size)} ({share}{mostly}){writer}."
+
+
+def breakdown(keyspace: Keyspace) -> str:
+    live, history = format_size(keyspace["live_bytes"]), format_size(keyspace["history_bytes"])
+    rest = format_size(keyspace["db_size"] - total_bytes(keyspace))
+    return (
+        f"Of {format_size(keyspace['db_size'])}, {live} is live ({counted(keyspace['keys'], 'key')}), {history} is"
+        f" history, and {rest} is unused or overhead."
+    )
 
 
 def _subject(group: GroupUsage) -> str:
