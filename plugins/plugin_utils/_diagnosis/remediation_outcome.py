@@ -9,8 +9,8 @@ from .._leases.outcome import TUNING, tuning_lines
 from .._model.outcome import APPLY_THE_PLAN, ClusterRun, Outcome, Result
 from .._settings.outcome import raise_lines
 from . import outcome as diagnose
+from .output.plan import TREAT, remaining
 from .output.plan import plan as make_plan
-from .output.plan import remaining
 
 TREATMENT, DEFRAG_ENDED = "treatment", "defrag ended"
 
@@ -48,6 +48,9 @@ def outcome(run: ClusterRun) -> Outcome:
     # The next command ends the summary, and stands there alone.
     planned = [line for line in plan["lines"] if line.strip() != (latest.get("next") or {}).get("command")]
     stopped = run.failed or bool(failure)
+    if not (run.check_mode or stopped):
+        # The verdict says what was treated, and the work's own lines say how.
+        planned = [line for line in planned if not line.startswith(TREAT)]
     return Outcome(
         verdict=diagnosis.verdict if stopped else f"{verdict} {diagnosis.verdict}",
         table=[*planned, *work, *diagnosis.table],

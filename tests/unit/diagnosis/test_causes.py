@@ -205,6 +205,15 @@ def keyspace(live_mib, history_mib):
     return usage | {"groups": [usage | group]}
 
 
+def test_the_alarm_is_cleared_first_where_a_defrag_is_enough_for_that():
+    result = live(size=100, in_use=80, alarms=[("NOSPACE", "a")], keyspace=keyspace(10, 70))
+    assert result["next"]["command"].endswith("remedy.etcd.defrag")
+    assert finding(result, "quota_pressure")["remedy"].endswith("remedy_compact=true")
+    planned = plan(result, False, False, False)
+    assert planned["treats"] == ["nospace_alarm"]
+    assert [line.split()[-1] for line in planned["lines"] if "ansible-playbook" in line] == ["remedy_compact=true"]
+
+
 def test_live_data_gets_both_ways_out():
     result = live(size=100, in_use=98, alarms=[("NOSPACE", "a")], keyspace=keyspace(95, 1))
     planned = " ".join(plan(result, False, False, False)["lines"])

@@ -10,6 +10,7 @@ from ..._base.tables import listed
 from ..._keyspace.wording import what_fills
 from ..findings import CRITICAL, INFO
 
+TREAT = "Treat "
 # While one of these holds, no member may be disturbed.
 _BLOCKERS = ("corrupt_alarm", "no_leader", "member_unreachable", "cluster_id_mismatch")
 _QUOTA_FINDINGS = ("quota_pressure", "nospace_alarm")
@@ -49,13 +50,15 @@ def plan(
         deeds = [_DEEDS[treated[name]]] if name in treated else []
         deeds += [f"raise the quota if that is needed, up to {max_quota}"] if name in raised else []
         if deeds:
-            lines.append(f"Treat {name}: {', then '.join(deeds)}.")
+            lines.append(f"{TREAT}{name}: {', then '.join(deeds)}.")
             continue
         # Both findings about the quota have one long reason.
         repeated = finding["treatment"] == "compact" and any(_without_compaction(diagnosis) in line for line in lines)
         lines.append(f"Leave {name}: {'as above' if repeated else obstacle(finding['treatment'])}.")
         if name in blockers or (finding["treatment"] == "compact" and not blockers):
-            lines += [line for line in _ways_out(finding) if line not in lines]
+            # Its remedy can begin with that of a finding which is treated.
+            done = [line for one in findings if one["id"] in treated for line in _ways_out(one)]
+            lines += [line for line in _ways_out(finding) if line not in (*lines, *done)]
     limits = diagnosis["thresholds"]
     # Near its quota, a member is worth a defrag with less unused than usual.
     rule = (

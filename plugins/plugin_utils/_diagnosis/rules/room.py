@@ -50,9 +50,9 @@ def make_room(case: Case, members: list[Reading], under_alarm: bool) -> Room:
     fullest = max(in_use(member) / (member.quota or 1) for member in voters)
     if fullest < enough:
         clear = ("Defragment every member and clear the alarm.", case.run.playbook("defrag"))
-        return Room(
-            f"{fills}A defrag would make room.", remedy(clear if under_alarm else defragment(case, voters)), "defrag"
-        )
+        if under_alarm:
+            return Room(f"{fills}A defrag would make room, enough to clear it.", remedy(clear), "defrag")
+        return Room(f"{fills}A defrag would make room.", remedy(defragment(case, voters)), "defrag")
 
     compact = case.run.playbook("remediate", compact="true")
     if not keyspace:

@@ -52,8 +52,8 @@ def quota_pressure(case: Case) -> Finding | None:
     advice, steps, treatment = make_room(case, members, under_alarm=False)
     if alarm := nospace_alarm.judge(case):
         # The alarm's cure comes first, and its finding says what fills the database.
-        advice = "" if treatment == alarm.treatment else "It will still be close once the alarm is cleared."
-        steps = alarm.remedy if treatment == alarm.treatment else steps
+        advice = "" if treatment == alarm.treatment else "Clearing the alarm will leave it close to the quota."
+        steps = alarm.remedy if treatment == alarm.treatment else f"{alarm.remedy}\n{steps}"
     return Finding(
         CRITICAL if (worst.quota_percent or 0) >= 95 and not assumed else WARNING,
         f"The database is at {worst.quota_percent:.0f}% of its {format_size(worst.quota or 0)} quota{assumed} on "
