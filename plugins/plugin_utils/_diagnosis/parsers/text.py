@@ -11,7 +11,7 @@ import re
 from array import array
 from bisect import bisect_right
 from collections import Counter
-from itertools import accumulate
+from itertools import accumulate, compress
 
 from ..observations import Place
 
@@ -51,6 +51,8 @@ _BREAK = re.compile(
 _FENCE = re.compile(r"(?:```|~~~)(?:\w{1,12}(?=\n))?|\{(?:code|noformat)(?::[^}\n]{0,40})?\}")
 _LEFT_OUT_OF_SKETCH = b" \t\n\"'`\\>"
 _VARYING = b"0123456789abcdef" + b"ghjklmnpqrstvwxz"
+# Lines of one shape in a block.
+_FLOOD = 32
 
 
 def flatten(text: str) -> str:
@@ -71,9 +73,13 @@ def one_of_each_shape(block: bytes, lines: list[bytes]) -> list[bytes]:
     """A few hundred lines that have every message of a large block in them.
 
     Numbers, ids and generated names are made of the bytes in _VARYING. Without those, lines of one message are equal,
-    while their spacing, punctuation and other letters still tell messages apart.
+    while their spacing, punctuation and other letters tell most messages apart. "alarm raised" and "alarm disarmed"
+    are left equal, so only a flood is cut down to one line.
     """
-    return list(dict(zip(block.translate(None, _VARYING).split(b"\n"), lines, strict=True)).values())
+    shapes = block.translate(None, _VARYING).split(b"\n")
+    rare = {shape for shape, count in Counter(shapes).items() if count < _FLOOD}
+    kept = [*dict(zip(shapes, lines, strict=True)).values(), *compress(lines, map(rare.__contains__, shapes))]
+    return list({line.translate(None, b"0123456789"): line for line in kept}.values())
 
 
 def undo_restyling(text: str) -> str:
