@@ -40,11 +40,13 @@ def destinations(paths: list[str], inputs: list[str], keep: int) -> list[str]:
 
 
 def write(report: Mapping[str, Any], page: Callable[[], str], paths: list[str], keep: int) -> list[str]:
+    # A page and its JSON are set aside under one time.
+    written = max((os.path.getmtime(path) for path in paths if os.path.exists(path)), default=0)
     for path in paths:
         text = json.dumps(report, indent=2) + "\n" if path.lower().endswith(".json") else page()
         try:
             os.makedirs(os.path.dirname(path), exist_ok=True)
-            _set_aside(path, keep)
+            _set_aside(path, datetime.fromtimestamp(written, UTC), keep)
             write_atomically(path, text.encode(errors="replace"))
         except OSError as error:
             raise RemedyError(f"report: {path} cannot be written ({error.strerror}). Choose another place.") from None
@@ -61,11 +63,10 @@ def render(template: Path, filters: Mapping[str, Callable[..., Any]], /, **value
     return environment.get_template(template.name).render(**values)
 
 
-def _set_aside(path: str, keep: int) -> None:
+def _set_aside(path: str, written: datetime, keep: int) -> None:
     """As a copy under the time at which it was written, so that its own name is never without a report."""
     stem, suffix = os.path.splitext(path)
     with contextlib.suppress(FileNotFoundError):
-        written = datetime.fromtimestamp(os.path.getmtime(path), UTC)
         if keep:
             write_atomically(f"{stem}.{written:%Y%m%dT%H%M%S.%f}Z{suffix}", Path(path).read_bytes())
     named = glob.glob(f"{glob.escape(stem)}.*{glob.escape(suffix)}")
