@@ -179,6 +179,8 @@ releases:
           need them.
         - timing - needs the Python library ``prometheus-client`` on the controller.
       bugfixes:
+        - A cluster that is named after a host keeps that name, and so its reports'
+          names, while the host is down.
         - A member is not stopped on a check that was made before a slow step, nor
           to undo a job while quorum may rest on it.
         - A member that is cut off from the others no longer gives the words that
@@ -215,6 +217,8 @@ releases:
         - diagnose - no longer takes cancelled requests for an outage, a disarmed
           alarm for a standing one, or a kill for a symptom of slow requests, and
           exits 0 when some hosts are dead.
+        - diagnose - of two log lines that differ in a word, such as ``alarm raised``
+          and ``alarm disarmed``, the earlier was missed.
         - diagnose - where a member had restarted empty, the printed restore was refused
           once that member had taken its first write. The command now names the survivor.
         - rejoin - works after a restore to one member.
@@ -257,6 +261,8 @@ releases:
           future no longer keeps its place for ever.
         - snapshot - ``keep`` spares the last snapshot of a lost history also once
           the new revision is higher.
+        - status - a learner that is down is named in the verdict. ``healthy`` is
+          still about the voters.
         - status, diagnose, member_info - a member that is listed with a peer URL
           that is not its own is no longer called healthy.
         - storage - a move away from a ramdisk that a power cut has emptied is undone,
@@ -330,6 +336,8 @@ releases:
         - restore - the new revision has 14 digits in place of 16, unless 1.1.0 has
           restored the cluster before.
         - settings - ``discovery``, ``discovery-proxy`` and ``proxy*`` may be removed.
+        - status - each next step comes with its command, and a backup's age is given
+          in a unit that fits it.
       release_summary: 'Defaults are safe: the defrag keeps the API up, secrets stay
         out of logs and temporary files, settings prove their effect, and the right
         copy of the data is told from the wrong one. New are undelete, backups in
@@ -366,6 +374,7 @@ releases:
       - secrets.yml
       - settings.yml
       - snapshot-retention.yml
+      - status.yml
       - undelete.yml
       - which-copy.yml
     modules:

@@ -3,6 +3,7 @@
 import errno
 import hashlib
 import json
+import re
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -116,7 +117,8 @@ def test_every_reader_finds_the_backup_behind_a_thousand_other_names(place, serv
         list(pool.map(put, range(1100)))
     others, first = place.objects, place.take()
     given = {**cluster.variables, "remedy_backup_dest": place.url, "remedy_metrics_dir": tmp_path}
-    assert "The last backup is 0.0 hours old" in summary(place.ansible.playbook("remedy.etcd.status", given))
+    status = summary(place.ansible.playbook("remedy.etcd.status", given))
+    assert re.search(r"The last backup is \d+ (second|minute)s? old", status)
     (metrics,) = tmp_path.glob("*.prom")
     (line,) = [line for line in metrics.read_text().splitlines() if line.startswith("remedy_etcd_last_backup_time")]
     assert float(line.split()[-1]) > 1e9

@@ -22,6 +22,13 @@ def duration_cell(seconds: float | None) -> str | None:
     return format_duration(seconds) if seconds else None
 
 
+def format_age(seconds: float) -> str:
+    """In the largest unit of which there are two."""
+    units = ((86400, "day"), (3600, "hour"), (60, "minute"))
+    length, noun = next((unit for unit in units if seconds >= 2 * unit[0]), (1, "second"))
+    return counted(seconds / length, noun)
+
+
 def counted(number: float, noun: str) -> str:
     return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"
 

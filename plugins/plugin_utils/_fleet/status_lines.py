@@ -19,11 +19,17 @@ def health_verdict(status: Result) -> str:
     tolerance = status["fault_tolerance"]
     margin = f"It can lose {tolerance} more member{'s' * (tolerance > 1)}."
     health = "Healthy" if status["healthy"] else "NOT HEALTHY"
+    if status["healthy"] and (down := learners_down(status)):
+        health = f"A LEARNER IS DOWN: {listed(down)}. The voters are healthy"
     return f"{health}. {margin if tolerance else 'If one more member fails, it stops.'}"
 
 
 def hidden_members(status: Result) -> list[str]:
     return [member["name"] for member in status["members"] if member.get("hidden")]
+
+
+def learners_down(status: Result) -> list[str]:
+    return [one["name"] or one["id"] for one in status["members"] if one["is_learner"] and _role(one) == "DOWN"]
 
 
 def member_table(status: Result) -> list[str]:

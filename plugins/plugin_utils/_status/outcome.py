@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from .._base.tables import listed
+from .._base.tables import format_age, listed
 from .._copies.loss import loss_in, table_of
-from .._fleet.status_lines import health_verdict, hidden_members, member_table
+from .._fleet.status_lines import health_verdict, hidden_members, learners_down, member_table
 from .._model.outcome import ClusterRun, Outcome, Result, misaddressed_in
 from .._platforms.advice import way_to_follow
 from .together import seen_together
-
-_BACK_UP = "Take a backup with the playbook remedy.etcd.backup."
 
 
 def outcome(run: ClusterRun) -> Outcome:
@@ -31,9 +29,8 @@ def outcome(run: ClusterRun) -> Outcome:
             failure=verdict * required,
         )
     (certificate, renew), (backup, back_up) = _certificate(run), _backup(run)
-    next_steps = list(
-        filter(None, ["" if healthy else _follow(run, moved[0]) if moved else _next_step(run, status), renew, back_up])
-    )
+    mend = _follow(run, moved[0]) if moved else _next_step(run, status)
+    next_steps = list(filter(None, [mend, renew, back_up]))
     return Outcome(
         verdict=health_verdict(status),
         table=member_table(status),
@@ -68,16 +65,13 @@ def _backup(run: ClusterRun) -> tuple[str, str]:
     backup = run.status.get("backup")
     if not backup or "error" in backup:
         return f"The last backup is unknown. {backup['error']}" if backup else "", ""
+    back_up = f"Take a backup.\n{run.commands.playbook('backup', backup_dest=run.variables['backup_dest'])}"
     if backup["age"] is None:
         absent = "" if run.status["has_backup_dest"] else " That folder does not exist."
-        return f"There is no backup of this cluster in {run.variables['backup_dest']}.{absent}", _BACK_UP
-    hours = backup["age"] / 3600
-    age = f"{hours:.1f} hours" if hours < 48 else f"{hours / 24:.0f} days"
+        return f"There is no backup of this cluster in {run.variables['backup_dest']}.{absent}", back_up
+    age = format_age(backup["age"])
     if backup["has_other_id"]:
-        return (
-            f"The last backup is {age} old, and has another cluster id, as it does after a restore.",
-            _BACK_UP,
-        )
+        return f"The last backup is {age} old, and has another cluster id, as it does after a restore.", back_up
     return f"The last backup is {age} old.", ""
 
 
@@ -94,14 +88,17 @@ def _follow(run: ClusterRun, moved: Result) -> str:
 
 
 def _next_step(run: ClusterRun, status: Result) -> str:
+    playbook = run.commands.playbook
+    if status["healthy"] and not learners_down(status):
+        return ""
     if not status["has_quorum"]:
-        return "Start the members that are down. If they are lost for good, use the playbook remedy.etcd.restore."
+        return f"Find out why the members are down, and whether they must be restored.\n{playbook('diagnose')}"
     if not status["problems"] and (hidden := hidden_members(status)):
         return f"Run this with the hosts of {listed(hidden)} in the play, or give remedy_endpoints for every member."
     if status.get("diverged"):
         name = status["diverged"][0]
         hosts = (host for host, look in run.looks.items() if (look.get("discovery") or {}).get("member") == name)
-        return f"Replace {name} with the playbook remedy.etcd.rejoin -e remedy_replace_member={next(hosts, 'HOST')}"
+        return f"Replace {name}.\n{playbook('rejoin', replace_member=next(hosts, 'HOST'))}"
     if {alarm["alarm"] for alarm in status["alarms"]} == {"NOSPACE"}:
-        return "Free space and disarm the alarm with the playbook remedy.etcd.remediate."
-    return "Find the cause with the playbook remedy.etcd.diagnose."
+        return f"Free space and disarm the alarm.\n{playbook('remediate')}"
+    return f"Find the cause.\n{playbook('diagnose')}"

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from ...module_utils._errors import RemedyError
-from ...module_utils._quantities import format_duration
 from .._archive.catalogue import backups_in, last_backup
 from .._archive.identity import identity_of
+from .._base.tables import format_age
 from .._kubernetes.api import Kube
 from .._kubernetes.kubeadm import etcd_settings_in
 from .._model import faults
@@ -84,6 +84,6 @@ def last_backups_age(etcd: Etcd, survey: Survey, dest: str | None, max_age: floa
     elif backup.age > max_age:
         yield Blocker(
             "backup",
-            f"The last backup is {format_duration(backup.age)} old, and the limit is {format_duration(max_age)}.",
+            f"The last backup is {format_age(backup.age)} old, and the limit is {format_age(max_age)}.",
             take,
         )

@@ -121,6 +121,9 @@ def test_a_learner_that_never_starts(cluster):
         live = Ansible().task("diagnose", cluster.connection | {"sample": 1, "since": 1})
         assert "learner_stuck" in fault_warnings(live), live["summary"]
         assert finding(live, "learner_stuck")["remedy"].endswith(f"remedy_remove_member={listed}")
+        status = Ansible().playbook("remedy.etcd.status", cluster.variables).succeeded()["Summary"]["msg"]
+        assert f": A LEARNER IS DOWN: {listed}. The voters are healthy." in status[0]
+        assert status[-1].endswith(" remedy.etcd.diagnose")
     finally:
         voter.etcdctl.run("member", "remove", listed)
         cluster.members.remove(learner)

@@ -8,7 +8,7 @@ from ansible_collections.remedy.etcd.plugins.plugin_utils._base import reports
 from ansible_collections.remedy.etcd.plugins.plugin_utils._diagnosis import changes
 from ansible_collections.remedy.etcd.plugins.plugin_utils._diagnosis.observations import Measure, Place
 from ansible_collections.remedy.etcd.plugins.plugin_utils._diagnosis.output import page
-from ansible_collections.remedy.etcd.plugins.plugin_utils._diagnosis.output.summary import summary
+from ansible_collections.remedy.etcd.plugins.plugin_utils._diagnosis.output.summary import backup_line, summary
 from ansible_collections.remedy.etcd.plugins.plugin_utils._platforms.advice import makers_way
 from ansible_collections.remedy.etcd.plugins.plugin_utils._platforms.record import Task
 
@@ -101,6 +101,27 @@ def test_earlier_reports_stay_up_to_a_number(tmp_path):
     kept = sorted(set(tmp_path.iterdir()) - {foreign})
     assert [one.read_text().split()[-2] for one in kept] == ["2", "3", "4"]
     assert (kept[-1], foreign.exists(), {one.stat().st_mode & 0o777 for one in kept}) == (path, True, {0o600})
+
+
+def test_a_page_and_its_json_are_set_aside_under_one_time(tmp_path):
+    for _run in range(2):
+        reports.write({}, lambda: time.sleep(0.02) or "", [str(tmp_path / "a.json"), str(tmp_path / "a.html")], keep=2)
+    assert len({one.stem for one in tmp_path.iterdir()}) == 2
+
+
+@pytest.mark.parametrize("order", [("raised", "disarmed"), ("disarmed", "raised"), ("raised", "disarmed", "raised")])
+def test_lines_that_differ_in_one_word_are_all_read(order):
+    log = "".join(zap(second, f"alarm {word}", alarm="NOSPACE") for second, word in enumerate(order))
+    result = diagnose(log)
+    lanes = [{"alarm": "raised"}.get(mark["kind"], mark["kind"]) for mark in result["timeline"]]
+    assert (tuple(lanes), result["errors"]) == (order, [])
+
+
+@pytest.mark.parametrize(
+    ("seconds", "words"), [(1, "1 second"), (74, "74 seconds"), (5400, "90 minutes"), (259200, "3 days")]
+)
+def test_an_age_is_told_in_a_unit_that_fits(seconds, words):
+    assert f"is {words} old" in backup_line({"age": seconds, "rehearsed": True, "path": "/backups"})
 
 
 @pytest.mark.parametrize("name", [name for name in sorted(EXPECTED) if name.startswith("field")])

@@ -6,8 +6,7 @@ import textwrap
 from collections.abc import Mapping
 from typing import Any
 
-from ....module_utils._quantities import format_duration
-from ..._base.tables import counted
+from ..._base.tables import counted, format_age
 from ..._model.faults import dotted, first_release_without, parse_version
 from ..findings import INFO, Evidence
 from ..parsers.text import printable
@@ -74,7 +73,7 @@ def next_steps(report: Report) -> list[str]:
 
 def backup_line(backup: Report) -> str:
     rehearsed = "rehearsed" if backup["rehearsed"] else "not rehearsed"
-    return f"The last backup is {format_duration(backup['age'])} old, and was {rehearsed}: {printable(backup['path'])}"
+    return f"The last backup is {format_age(backup['age'])} old, and was {rehearsed}: {printable(backup['path'])}"
 
 
 def fault_lines(report: Report) -> list[str]:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from ....module_utils._quantities import format_duration
-from ..._base.tables import counted
+from ..._base.tables import counted, format_age
 from ..case import Case
 from ..elections import Election, busiest
 from ..findings import WARNING, Evidence, Finding, evidence, quote, remedy
@@ -60,7 +59,7 @@ def _changes_in_metrics(case: Case) -> tuple[int, list[Evidence]]:
     age = page.time - started if page.time and (started := page.value(metrics.STARTED)) else None
     if age is not None and age <= case.limits.leader_change_window:
         changes = total - 1 - sum(other.last.value(metrics.CALLS, metrics.HAND_OVERS) or 0 for other in windows)
-        basis = f"in the {format_duration(age)} since the last member started"
+        basis = f"in the {format_age(age)} since the last member started"
     else:
         changes = (window.growth(metric) or 0) - sum(
             other.growth(metrics.CALLS, metrics.HAND_OVERS) or 0 for other in windows

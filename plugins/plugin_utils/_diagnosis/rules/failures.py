@@ -6,8 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ....module_utils._quantities import format_duration
-from ..._base.tables import listed
+from ..._base.tables import format_age, listed
 from ..._platforms.advice import way_to_follow
 from ..case import Case
 from ..findings import CRITICAL, INFO, Finding, Step, quote, remedy
@@ -84,7 +83,7 @@ def restore_survivors(case: Case) -> Step:
 
 def restore_backup(case: Case) -> Step:
     backup = case.seen.last_backup
-    age = f" The last one is {format_duration(backup['age'])} old." if backup else ""
+    age = f" The last one is {format_age(backup['age'])} old." if backup else ""
     return (
         f"If no member has good data, restore a backup.{age} Read the plan, then give "
         "-e remedy_allow_data_loss=true in place of --check.",
