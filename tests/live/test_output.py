@@ -117,7 +117,8 @@ def test_status_tells_of_the_first_expiry_and_the_last_backup(cluster, variables
     run = Ansible().playbook([{"hosts": "all", "gather_facts": False, "tasks": tasks}], variables).succeeded()
     before, after = ("\n".join(result["msg"]) for result in run.of("_summary"))
     assert re.search(rf"{certificate} expires in [89] days.\nThere is no backup of this cluster in {tmp_path}", before)
-    assert all(f"playbook remedy.etcd.{name}" in before for name in ("certificates", "backup"))
+    commands = re.findall(r"^ansible-playbook .* remedy\.etcd\.(.*)", before, re.MULTILINE)
+    assert commands == ["certificates", f"backup -e remedy_backup_dest={tmp_path}"]
     assert "The last backup is" in after
     assert "remedy.etcd.backup" not in after
 
