@@ -107,6 +107,7 @@ def _misaddressed(case: Case, events: list[Event]) -> Finding:
         f"{moved[0]['problem']}.",
         [*(evidence(one["problem"], Place(), one["member"]) for one in moved), *quote(events[-1:])],
         remedy(follow_address(case, moved[0])),
+        events=events,
         members=case.ids(names),
     )
 
