@@ -221,7 +221,9 @@ def test_a_member_that_does_not_load_its_new_certificate_is_restarted(lab):
         result = lab.ansible.tasks([renewal(name="task")], hosts=host.name)["task"]
     finally:
         host.run(["rm", *(f"{file}.old" for file in files)])
-    assert (result.failed, result["restarted"], result["verified"]) == (False, ["etcd"], True), result.output
+    # kubelet too, if a controller lost its lease while etcd was down.
+    restarted = set(result["restarted"]) - {"kubelet"}
+    assert (result.failed, restarted, result["verified"]) == (False, {"etcd"}, True), result.output
     assert host.etcd_pid() != pid
     assert min(one["days_left"] for one in result["certificates"] if one["role"] == "server") > 360
 

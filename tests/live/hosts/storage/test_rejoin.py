@@ -16,6 +16,14 @@ def rejoin(lab, name="node1", wait="10m", **options):
     return lab.ansible.playbook("remedy.etcd.rejoin", variables, **options)
 
 
+def kill_rejoin_at(lab, step):
+    with job_held_at(lab["node1"], step) as job:
+        run = rejoin(lab, background=True)
+        pid = run.wait_until(job)
+        run.kill()
+        lab["node1"].signal("KILL", pid)
+
+
 def check_replaced(lab, before):
     first, *others = member_ids(lab)
     assert others == [first, first]
@@ -60,22 +68,16 @@ def test_a_killed_rejoin_is_run_again(lab):
     host.stop_etcd()
     host.run(f"rm -r {DATA_DIR}")
     with lab.write_load() as load:
-        run = rejoin(lab, background=True)
-        run.wait_until("removing node1")
-        run.kill()
-        if members[0][1] in [member["ID"] for member in lab.client(lab["node3"]).members()]:
-            eventually("the removal", lambda: lab.client(lab["node3"]).call("cluster/member/remove", ID=members[0][1]))
+        # The removal and the new start are too close together to kill it between them, so the test does the removal.
+        kill_rejoin_at(lab, "held")
+        eventually("the removal", lambda: lab.client(lab["node3"]).call("cluster/member/remove", ID=members[0][1]))
         host.reboot()
         wait_blocked(host)
         move = lab.ansible.playbook("remedy.etcd.storage", {"remedy_backing": "original"})
         assert (move.rc, move.output.count("\n== "), "allow_downtime" in move.output) == (2, 1, False), move.output
         assert "remedy.etcd.rejoin -e remedy_replace_member=node1" in move.output
 
-        with job_held_at(host, "start") as job:
-            run = rejoin(lab, background=True)
-            pid = run.wait_until(job)
-            run.kill()
-            host.signal("KILL", pid)
+        kill_rejoin_at(lab, "start")
         host.start_etcd()
         eventually("the learner", lambda: lab.client(host).status().get("leader"))
         assert "Rejoined node1: promote, compare" in rejoin(lab).succeeded().output
