@@ -1,5 +1,7 @@
 """Every playbook at -vvvv over SSH, really at work, on a cluster that is full of marked secrets."""
 
+import json
+
 import pytest
 import yaml
 from pyrage import x25519
@@ -34,6 +36,19 @@ def plant_in_environment(host, variables):
     eventually("etcd's restart", lambda: host.etcd_pid() not in (None, before), 120)
 
 
+def delete_a_secret(lab, value):
+    if lab.form.name == "kubeadm":
+        lab.kubectl("create", "namespace", "shop")
+        lab.kubectl("-n", "shop", "create", "secret", "generic", "database", f"--from-literal=password={value}")
+        lab.kubectl("-n", "shop", "delete", "secret", "database")
+        return
+    key, metadata = "/registry/secrets/shop/database", {"name": "database", "namespace": "shop"}
+    lab.etcd.put(
+        key, json.dumps({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"password": value}})
+    )
+    lab.etcd.delete(key)
+
+
 def plant(lab, marked):
     """Returns an inventory in which only node2 and node3 have pipelining."""
     environment = {name: marked.new(name) for name in ("ETCD_ROOT_PASSWORD", "S3_ACCESS")}
@@ -43,6 +58,7 @@ def plant(lab, marked):
     lab.etcd.put(f"/sessions/{marked.new('a key in etcd')}", "small")
     lab.etcd.put("/values/large", marked.new("a value") * 10000)
     fill(lab.etcd, "/live/", 2)
+    delete_a_secret(lab, marked.new("a deleted Secret"))
 
     inventory = yaml.safe_load(lab.inventory.read_text())
     folder, *files = CREDENTIALS[lab.form.name]
@@ -93,6 +109,8 @@ def play_all(lab, play, backups, identity_file):
     play("keyspace", "/live/", changes=False, top=3)
     play("certificates", "node1", changes=False)
     play("leases", "", changes=False, rc=2)
+    play("upgrade_check", "3.6", changes=False, rc=2)
+    play("undelete", "secrets/shop/database")
     lab.fragment(4)
     play("defrag", "node1", limit="node1", **thresholds, **at_once)
     lab.fragment(4)
@@ -111,6 +129,7 @@ def play_all(lab, play, backups, identity_file):
 
 def play_on_kubernetes(play):
     """Those that have nothing to change without it, and one that edits a manifest."""
+    play("undelete", "secrets/shop/database", undelete="secrets/shop/database")
     play("certificates", "node1", limit="node1", renew=True, renew_within="9000h")
     play("leases", "kube-scheduler", limit="node2", leases_apply=True)
     play("settings", "node3", limit="node3", settings={"max-txn-ops": 256}, settle="0s")
