@@ -110,7 +110,7 @@ def play_all(lab, play, backups, identity_file):
     play("certificates", "node1", changes=False)
     play("leases", "", changes=False, rc=2)
     play("upgrade_check", "3.6", changes=False, rc=2)
-    play("undelete", "secrets/shop/database")
+    play("undelete", "secrets/shop/database", changes=False)
     lab.fragment(4)
     play("defrag", "node1", limit="node1", **thresholds, **at_once)
     lab.fragment(4)
