@@ -143,7 +143,7 @@ def test_a_dead_node_is_removed_although_its_host_is_unreachable_and_lost_quorum
         assert f"Planned: remove {dead.name}" in summary(remove(dead.name, check=True).succeeded())
         assert len(leader.client.members()) == 3
         removed = summary(remove(dead.name).succeeded())
-        assert re.match(rf"== localhost .*: Removed {dead.name}.\nThe cluster now: Healthy", removed)
+        assert re.match(rf"== {dead.name} .*: Removed {dead.name}.\nThe cluster now: Healthy", removed)
         assert f"Next: Take {dead.name} out of the inventory.\nNext: Two voters can lose no member." in removed
         assert f"Host {dead.name}" not in removed
         assert {member["name"] for member in leader.client.members()} == {leader.name, other.name}
