@@ -152,4 +152,4 @@ def test_a_dead_node_is_removed_although_its_host_is_unreachable_and_lost_quorum
         other.kill()
         lost = summary(Ansible().playbook("remedy.etcd.status", cluster.variables))
         assert "Quorum is lost" in lost
-        assert "remedy.etcd.restore" in lost
+        assert lost.endswith(" remedy.etcd.diagnose")
