@@ -23,7 +23,9 @@ class Relation(enum.Enum):
 
 def relation(copy: Copy, other: Copy) -> Relation:
     """What `copy` is, beside `other`."""
-    if copy.is_empty or other.is_empty:
+    # A request in one's log can have changed nothing. Where they began as one, their logs tell.
+    is_told_by_logs = copy.revision == other.revision and copy.pending != other.pending and shares_origin(copy, other)
+    if (copy.is_empty or other.is_empty) and not is_told_by_logs:
         is_known = copy.revision and other.revision
         return _order(other.is_empty, copy.is_empty) if is_known else Relation.UNKNOWN
     evidence = evidence_of(copy, other)

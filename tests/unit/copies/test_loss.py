@@ -51,3 +51,15 @@ def test_without_birth_times_neither_is_proposed(serving, majority):
     loss = loss_of(holdings(serving, a=most, b=most, c=other))
     assert (loss.playbook, loss.variables) == ("restore", {"restore_from": "survivors"})
     assert "a and c hold different data" in loss.summary
+
+
+def test_a_request_that_changed_nothing_is_no_data_to_lose():
+    """Such as a delete of no key, which c has in its log and the others have applied."""
+    behind = Data.founded().append(1, b"/absent")
+    applied = replace(behind, applied=len(behind.log))
+    assert loss_of(with_c_stopped(applied, behind)) is None
+    assert loss_of(with_c_stopped(Data.founded(began_at=2).append(1).committed(), behind)).playbook == "restore"
+
+
+def with_c_stopped(served, of_c):
+    return [*holdings(True, a=served, b=served), replace(holdings(False, c=of_c)[0], written_at=-60)]
