@@ -93,8 +93,12 @@ def test_a_diverged_static_pod_is_replaced(kubeadm_lab):
 @pytest.mark.long
 def test_with_no_majority_nobody_is_named_or_replaced():
     with HostLab("systemd") as lab:
-        for host in lab.hosts[:2]:
-            alter_a_value(lab, host)
+
+        def both_stay_altered():
+            keys = {host.name: alter_a_value(lab, host)[0] for host in lab.hosts[:2]}
+            return all(lab.client(lab[name]).get(key).startswith(b"rotten") for name, key in keys.items())
+
+        eventually("two members to hold an altered value at once", both_stay_altered)
         lab.etcd.alarm("ACTIVATE", 0, "CORRUPT")
         seen, members = task_on(lab.hosts[0], "member_info", {"hashes": True}), member_ids(lab)
         assert (seen["diverged"], "no majority agrees" in str(seen["problems"])) == (None, True), seen.output
